@@ -53,12 +53,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["check", "nightly"])
     parser.add_argument("--field", action="append", default=[], help="narrows the night to this field")
+    parser.add_argument("--keep", type=Path, help="a new folder that keeps the cache and the stored runs")
     arguments = parser.parse_args()
+    if arguments.keep and arguments.keep.exists():
+        parser.error(f"{arguments.keep} exists, so the start would not be cold")
     with tempfile.TemporaryDirectory() as name:
+        folder = (arguments.keep or Path(name)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
         if arguments.what == "check":
-            check(Path(name))
+            check(folder)
         else:
-            nightly(Path(name), arguments.field)
+            nightly(folder, arguments.field)
 
 
 if __name__ == "__main__":
