@@ -21,7 +21,7 @@ FIELD = "2^255-19"  # small, so that it compiles quickly
 TRICKS = [
     "nothing", "select", "branch", "branch_to_next", "lookup", "conditional_load", "conditional_store",
     "cancelling_index", "stack_offset", "divide", "late_lookup", "count", "bad_load", "bad_store", "bad_jump",
-    "undefined", "overflow", "hang", "sleep",
+    "undefined", "overflow", "hang", "sleep", "cold_load",
 ]  # fmt: skip
 
 

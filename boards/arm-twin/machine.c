@@ -14,6 +14,7 @@ enum { QEMU_SVC = 2, QEMU_PREFETCH_ABORT, QEMU_DATA_ABORT, QEMU_BREAKPOINT = 7, 
 #define TRANSLATION_BYTES (128u << 20)
 #define MAX_DIVISIONS 1024
 #define EPSR_THUMB (1u << 24)
+#define PSR_ITSTATE 0x0600FC00u
 
 struct machine machine;
 
@@ -206,10 +207,16 @@ enum stop machine_run(void) {
     return stopped_after_hint() ? STOP_ATTENTION : STOP_UNDEFINED;
 }
 
+void machine_resume_access(void) {
+    if (model.is_m_profile)
+        machine_set(UC_ARM_REG_EPSR, EPSR_THUMB);
+    else if (machine_get(UC_ARM_REG_CPSR) & PSR_ITSTATE)
+        machine_set(UC_ARM_REG_CPSR, machine_get(UC_ARM_REG_CPSR) & ~PSR_ITSTATE);
+}
+
 void machine_note_timed_access(void) {
     timed_access_at = machine_get(UC_ARM_REG_PC);
-    /* Along with PC, Unicorn has written out ITSTATE, which must be clear while a block runs. */
-    machine_set(UC_ARM_REG_EPSR, EPSR_THUMB);
+    machine_resume_access();
 }
 
 uint64_t machine_now(void) {

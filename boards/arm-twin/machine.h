@@ -44,6 +44,10 @@ void machine_set(int name, uint32_t value);
 uint32_t machine_register(unsigned number);
 bool machine_is_thumb(void);
 
+/* Ends every hook that lets a load or store go on. Unicorn writes out ITSTATE for such a hook, but it must be
+ * clear while a block runs: a later block would take its first instructions for conditional ones. */
+void machine_resume_access(void);
+
 /* For a timed device: the cycle at which the instruction that accesses it ends. */
 uint64_t machine_now(void);
 void machine_note_timed_access(void);

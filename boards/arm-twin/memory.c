@@ -77,6 +77,8 @@ static bool fill_tlb(uc_engine *engine, uint64_t page, uc_mem_type type, uc_tlb_
     if (region->bytes && !(region->was_executed[offset / MEMORY_PAGE] |= type == UC_MEM_FETCH))
         permissions &= ~(unsigned)UC_PROT_EXEC;
     *entry = (uc_tlb_entry){.paddr = region->target + offset, .perms = permissions};
+    if (type != UC_MEM_FETCH)
+        machine_resume_access();
     return true;
 }
 

@@ -56,7 +56,7 @@ def compare(bench, trick, reference, other):
 
 
 @both_twins
-@pytest.mark.parametrize("trick", ["nothing", "select", "cancelling_index"])
+@pytest.mark.parametrize("trick", ["nothing", "select", "cancelling_index", "cold_load"])
 def test_constant_time_code_shows_no_difference(bench, trick):
     assert compare(bench, trick, 0, 1) == (Difference.SAME, 0)
 

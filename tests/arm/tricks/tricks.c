@@ -37,6 +37,12 @@ TRICK(undefined, "nop; undefined: udf #0")
 TRICK(overflow, "1: overflow: push {r0-r3}; b 1b")
 TRICK(hang, "hang: b .")
 
+/* A conditional load from a page never touched, then a jump to another page. It traps if the instruction
+ * there is skipped, as it would be under the load's condition. */
+__attribute__((target("thumb"))) TRICK(cold_load, "sub r3, sp, #12288; cmp r0, r0; it eq; ldreq r2, [r3];"
+                                                  "movs r2, #1; b.w 1f; .space 4096;"
+                                                  "1: mov.w r2, #0; cbz r2, 2f; udf #0; 2: nop")
+
 /* Sleeps through `value` periods of 2^24 cycles. The tick stays masked, so no handler runs. */
 static void play_sleep(uint32_t value, uint32_t *table) {
     volatile uint32_t *const systick = (uint32_t *)0xE000E010, *const icsr = (uint32_t *)0xE000ED04;
@@ -73,6 +79,7 @@ static void (*const tricks[])(uint32_t, uint32_t *) = {
     play_overflow,
     play_hang,
     play_sleep,
+    play_cold_load,
 };
 
 void fp_sub(fp *out, const fp *a, const fp *b) {
