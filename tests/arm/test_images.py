@@ -1,6 +1,7 @@
 """The Arm images and twins as the lab builds and runs them."""
 
 import contextlib
+import shutil
 from random import Random
 
 import pytest
@@ -29,6 +30,7 @@ def in_qemu(driver, image):
         yield Bench(driver, image, Agent(stream, image.build_id), 300)
 
 
+@pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="needs the package qemu-system-arm")
 def test_qemu_gives_the_same_answers_and_its_stuck_counter_is_refused():
     driver, image = driver_and_image("m4-virtual")
     with open_bench(driver, image) as twin, in_qemu(driver, image) as qemu:
