@@ -80,7 +80,7 @@ class Judge:
         self._staged: Staged = bench.stage(cases)
         self._operation = operation = cases.operation
         self._values = [
-            [bench.shape(parameter.kind).value(operand) for operand in pool.operands]
+            list(map(bench.shape(parameter.kind).value, pool.operands[: -(-cases.count // pool.period)]))
             for parameter, pool in zip(operation.inputs, cases.pools, strict=True)
         ]
         self._uses_digests = (

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from random import Random
 
+from gmpy2 import mpz
+
 from fieldlab.errors import Unsupported
 from fieldlab.oracle.patterns import edges_below, structured_below
 from fieldlab.oracle.representations.base import Representation
@@ -44,8 +46,10 @@ class Montgomery(Representation):
             )
 
         self.size = self.limbs * word_bits // 8
-        self._radix = pow(2, self.radix_bits, p)
-        self._inverse_radix = pow(2, -self.radix_bits, p)
+        # GMP's integers, because kat converts a million elements.
+        self._modulus = mpz(p)
+        self._radix = pow(2, self.radix_bits, self._modulus)
+        self._inverse_radix = pow(2, -self.radix_bits, self._modulus)
         self._is_saturated = self.limb_bits == word_bits
         self.limb_bytes = self.size if self._is_saturated else word_bits // 8
         self.weights = [self.value(1 << position) for position in range(0, 8 * self.size, 32)]
@@ -76,10 +80,10 @@ class Montgomery(Representation):
         return sum((integer >> self.limb_bits * i & mask) << self.word_bits * i for i in range(self.limbs))
 
     def value(self, stored: int) -> int:
-        return self.to_integer(stored) * self._inverse_radix % self.p
+        return int(self._inverse_radix * self.to_integer(stored) % self._modulus)
 
     def forms(self, value: int) -> Sequence[int]:
-        least = value * self._radix % self.p
+        least = int(self._radix * value % self._modulus)
         spare = (self.bound - 1) // self.p
         return [self.to_stored(least + k * self.p) for k in dict.fromkeys((0, spare))]
 
@@ -121,8 +125,8 @@ class Montgomery(Representation):
             "FP_P_LIMBS": limbs(self.p),
             "FP_P_PLUS_ONE_LIMBS": limbs(self.p + 1),
             "FP_BOUND_LIMBS": limbs(self.bound),
-            "FP_R_LIMBS": limbs(self._radix),
-            "FP_R_SQUARED_LIMBS": limbs(self._radix**2 % self.p),
+            "FP_R_LIMBS": limbs(int(self._radix)),
+            "FP_R_SQUARED_LIMBS": limbs(int(self._radix**2 % self.p)),
         }
 
 

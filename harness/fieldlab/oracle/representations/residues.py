@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
 
+from gmpy2 import invert, mpz
+
 from fieldlab.oracle.patterns import edges_below, patterned, structured_below
 from fieldlab.oracle.representations.base import Representation
 
@@ -36,19 +38,22 @@ class Residues(Representation):
         self.size = self.slots * _SLOT_BITS // 8
         self._channel_bits = max(moduli).bit_length()
         cofactors = [self.product // modulus for modulus in moduli]
-        self._basis = [each * pow(each, -1, modulus) for each, modulus in zip(cofactors, moduli, strict=True)]
+        # GMP's integers, because kat converts a million elements.
+        self._basis = [each * invert(each, modulus) for each, modulus in zip(cofactors, moduli, strict=True)]
+        self._gmp_moduli, self._gmp_product = list(map(mpz, moduli)), mpz(self.product)
+        self._half_product = self.product // 2
         self._words = struct.Struct(f"<{len(moduli)}Q")
         # The judge asks for the value of each result, and then for its range.
         self._read = lru_cache(maxsize=16)(self._integer_and_validity)
 
     def to_stored(self, integer: int) -> int:
-        return int.from_bytes(self._words.pack(*[integer % modulus for modulus in self.moduli]), "little")
+        return int.from_bytes(self._words.pack(*map(mpz(integer).__mod__, self._gmp_moduli)), "little")
 
     def _integer_and_validity(self, stored: int) -> tuple[int, bool]:
         residues = self._words.unpack_from(stored.to_bytes(self.size, "little"))
-        integer = sum(map(operator.mul, residues, self._basis)) % self.product
+        integer = int(sum(map(operator.mul, self._basis, residues)) % self._gmp_product)
         is_valid = all(map(operator.lt, residues, self.moduli)) and not stored >> 8 * self._words.size
-        return min(integer, integer - self.product, key=abs), is_valid
+        return integer - self.product if integer > self._half_product else integer, is_valid
 
     def to_integer(self, stored: int) -> int:
         return self._read(stored)[0]
@@ -79,15 +84,16 @@ class Residues(Representation):
 
     def _with_patterned_residues(self, rng: Random) -> int:
         """The range leaves only some channels free: as many as fit get a pattern, and fix the others."""
-        integer, step = 0, 1
+        integer, step = mpz(0), mpz(1)
         for modulus in rng.sample(self.moduli, len(self.moduli)):
             if step * modulus > self.bound:
                 break
             pattern = patterned(rng, self._channel_bits, rng.choice((self._channel_bits + 1 >> 1, 32)))
             residue = rng.choice((0, 1, -1, -2, modulus // 2, modulus // 2 + 1, pattern, pattern, -pattern))
-            integer += step * ((residue - integer) * pow(step, -1, modulus) % modulus)
+            integer += step * ((residue - integer) * invert(step, modulus) % modulus)
             step *= modulus
-        return rng.randrange((integer + self.bound - 1) % step - self.bound + 1, self.bound, step)
+        least = (integer + self.bound - 1) % step - self.bound + 1
+        return rng.randrange(int(least), self.bound, int(step))
 
     def uniform(self, rng: Random) -> int:
         return self.to_stored(rng.randrange(1 - self.bound, self.bound))
