@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -49,6 +50,8 @@ def entry_path(kind: str, key: str) -> Path:
     if (private := sandbox.private_cache()) and not shared.is_dir():
         entry = private / kind / shared.name
     entry.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(OSError):
+        os.utime(entry)  # pruning goes by this
     if entry != shared and shared.is_file() and not entry.exists():
         with scratch_beside(entry) as scratch:
             Path(shutil.copy(shared, scratch)).rename(entry)

@@ -2,15 +2,18 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from fieldlab.build.pruning import prune
 from fieldlab.config import Config
 from fieldlab.errors import FieldlabError
 from fieldlab.nightly.schedule import queue_due_night
 from fieldlab.nightly.settings import nightly_settings
 from fieldlab.nightly.summary import send_summaries, write_summaries
 from fieldlab.queue.database import connect
+from fieldlab.queue.runner import RunnerSettings
 from fieldlab.store import Store
 
 log = logging.getLogger("fieldlab")
@@ -19,6 +22,8 @@ log = logging.getLogger("fieldlab")
 class Chores:
     def __init__(self, url: str, config: Config) -> None:
         self._url, self._store, self._nightly = url, Store(config), nightly_settings(config)
+        self._cache_days = config.section("runner", RunnerSettings).cache_days
+        self._next_pruning = time.monotonic()
         self._last_said: dict[str, str] = {}
 
     def _keep_schedule(self) -> str | None:
@@ -37,6 +42,13 @@ class Chores:
             if self._nightly.webhook:
                 send_summaries(connection, self._nightly.webhook)
 
+    def _prune_cache(self) -> str | None:
+        if not self._cache_days or time.monotonic() < self._next_pruning:
+            return None
+        self._next_pruning = time.monotonic() + 86_400
+        count = prune(self._cache_days)
+        return f"removed {count:,} entries, unused for {self._cache_days} days" if count else None
+
     def _attempt(self, name: str, chore: Callable[[], str | None]) -> None:
         try:
             news = chore() or ""
@@ -53,6 +65,7 @@ class Chores:
         self._attempt("schedule", self._keep_schedule)
         self._attempt("outbox", self._deliver_runs)
         self._attempt("summary", self._summarise)
+        self._attempt("build cache", self._prune_cache)
 
     def start(self, period: float, stop: threading.Event) -> None:
         def repeat() -> None:

@@ -40,6 +40,7 @@ class RunnerSettings(Table):
     lease_seconds: Annotated[int, Field(ge=2, le=3600)] = 30
     retry_seconds: Annotated[int, Field(ge=1, le=86_400)] = 300
     job_hours: Annotated[float, Field(gt=0, le=1000)] = 12
+    cache_days: Annotated[int, Field(ge=0, le=36_500)] = 30
 
 
 class Attempt:

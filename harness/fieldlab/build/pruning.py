@@ -1,0 +1,36 @@
+"""Removing what no build has asked the cache for in a long time."""
+
+import contextlib
+import re
+import time
+from pathlib import Path
+
+from fieldlab import paths
+from fieldlab.build.cache import scratch_beside
+
+# Small, and minutes or hours to make again.
+_KEPT_KINDS = ("experiment", "synthesis")
+# An entry, or what a killed build left behind. FIELDLAB_CACHE may name a folder that holds other things.
+_OURS = re.compile(r"[0-9a-f]{32}|building-\w{8}")
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_dir():
+        # A folder counts as complete while it has its name.
+        with scratch_beside(entry) as scratch:
+            entry.rename(scratch / "unused")
+    else:
+        entry.unlink()
+    entry.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def prune(days: float) -> int:
+    """Returns how many entries went. Runs may go on meanwhile, since each marks what it uses."""
+    oldest, count = time.time() - 86_400 * days, 0
+    for entry in paths.cache_directory().glob("*/*"):
+        if entry.parent.name not in _KEPT_KINDS and _OURS.fullmatch(entry.name):
+            with contextlib.suppress(FileNotFoundError):
+                if entry.stat().st_mtime < oldest:
+                    _remove(entry)
+                    count += 1
+    return count
