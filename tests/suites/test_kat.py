@@ -41,6 +41,20 @@ def test_a_rare_wrong_answer_is_shown_and_its_replay_fails_alike(tmp_path):
     assert fieldlab(*replay[:-1], "0x2,0x3").returncode == 0
 
 
+def test_variants_that_share_vectors_are_each_judged_on_their_own_answers(tmp_path):
+    function = "void fp_mul(fp *out, const fp *a, const fp *b) {{ {} }}"
+    wrong = MULTIPLY + "if (out->w[2] == (fp_word)-1 && out->w[3] == 0) out->w[0] ^= 1;"
+    for name, body in (("a-right", MULTIPLY), ("b-wrong", wrong), ("c-right", MULTIPLY)):
+        write_variant(tmp_path / "all", name, function.format(body))
+    together = run(impls=tmp_path / "all", board="host", field="p434", suite="kat", op="fp_mul")
+    verdicts = {check["variant"]: check["verdict"] for check in together.checks(op=None)}
+    assert verdicts == {"a-right": "pass", "b-wrong": "fail", "c-right": "pass"}
+    (shared,), (alone,) = (
+        each.check(verdict="fail")["counterexamples"] for each in (together, kat(tmp_path, wrong))
+    )
+    assert shared["operands"] == alone["operands"]
+
+
 ADD_P = (
     "fp_dword sum = 0; for (int i = 0; i < FP_WORDS; i++) "
     "{ sum += (fp_dword)out->w[i] + FP_P[i]; out->w[i] = (fp_word)sum; sum >>= FP_WORD_BITS; }"

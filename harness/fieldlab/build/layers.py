@@ -1,8 +1,9 @@
 """Inheritance: which representation a variant has, and whose code each of its operations is."""
 
 import dataclasses
+import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,12 @@ def _spelt_out(spec: Spec, field: Field, target: Target) -> Spec:
     return spec | {key: getattr(built, key) for key in ("multiple", "limb_bits", "limbs", "radix_bits")}
 
 
+@lru_cache(maxsize=256)
+def _representation(spec_json: str, p: int, word_bits: int) -> Representation:
+    """Equal representations are one object, by which their variants share test vectors."""
+    return representation_from(json.loads(spec_json), p, word_bits)
+
+
 def _layer(variant: Variant, field: Field, target: Target, spec: Spec) -> Layer:
     manifest, generated = variant.manifest, Generated({})
     if manifest.generator:
@@ -170,7 +177,8 @@ def compose(variant: Variant, field: Field, target: Target) -> Composition:
     if reason := why_not_applicable(variant, field, target):
         raise Unsupported(reason)
     layers, spec = _stack(variant, field, target)
-    representation = representation_from(spec, field.p, target.word_bits)
+    spec_json = json.dumps(_spelt_out(spec, field, target), sort_keys=True)
+    representation = _representation(spec_json, field.p, target.word_bits)
     missing = {
         name: why for name, operation in OPERATIONS.items() if (why := why_not_defined(operation, field))
     }

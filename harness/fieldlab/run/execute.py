@@ -71,10 +71,12 @@ def _comparisons(jobs: Sequence[Job]) -> list[list[Job]]:
 
 
 def _alternating_boards(jobs: Sequence[Job]) -> list[Job]:
-    """Keeps the workers on different boards, slowest first, so that none waits for another's board."""
+    """Keeps the workers on different boards, slowest first, so that none waits for another's board.
+    A field's jobs stay together, since they share test vectors."""
     seen: dict[Driver, int] = {}
     ranks = {}
-    for job in jobs:
+    fields = list(dict.fromkeys(job.field for job in jobs))
+    for job in sorted(jobs, key=lambda job: fields.index(job.field)):
         seen[job.driver] = seen.get(job.driver, 0) + 1
         ranks[job] = seen[job.driver], job.driver.board.cycles_per_second
     return sorted(jobs, key=ranks.__getitem__)

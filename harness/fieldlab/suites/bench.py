@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from fieldlab.boards.driver import Driver
@@ -15,6 +15,7 @@ from fieldlab.link.agent import Agent
 from fieldlab.link.protocol import Command, Conduct, Slot
 from fieldlab.oracle.operands import Shape, Stored, shape_of
 from fieldlab.oracle.representations.opaque import Opaque
+from fieldlab.suites.memo import Memo
 
 _SLOT_ALIGNMENT = 64
 # How much slower than nominal a call may be: -O0, sanitizers, a naive variant, a busy machine.
@@ -54,6 +55,8 @@ class Cases:
     aliasing: Aliasing
     pools: Sequence[Pool]  # one for each input; aliased inputs must have the same one
     count: int
+    # What the oracle expects of ranges of these cases. A copy with a smaller count may share it.
+    answers: Memo = field(default_factory=Memo, compare=False, repr=False)
 
     def inputs(self, case: int) -> list[Stored]:
         return [pool.operands[pool.index(case)] for pool in self.pools]

@@ -79,10 +79,7 @@ class Judge:
         self._bench, self._cases, self._seed = bench, cases, digest_seed | 1
         self._staged: Staged = bench.stage(cases)
         self._operation = operation = cases.operation
-        self._values = [
-            list(map(bench.shape(parameter.kind).value, pool.operands[: -(-cases.count // pool.period)]))
-            for parameter, pool in zip(operation.inputs, cases.pools, strict=True)
-        ]
+        self._known_values: list[list[Value]] | None = None
         self._uses_digests = (
             bench.representation.weights is not None
             and MEANINGS[operation.name].accepts is None
@@ -97,6 +94,17 @@ class Judge:
             if not self._all_pass(first, count):
                 return self._bisect(first, count)
         return None
+
+    @property
+    def _values(self) -> list[list[Value]]:
+        """Of each pool's operands, as far as the cases reach. Not needed where the answers are known."""
+        if self._known_values is None:
+            shape, count = self._bench.shape, self._cases.count
+            self._known_values = [
+                list(map(shape(parameter.kind).value, pool.operands[: -(-count // pool.period)]))
+                for parameter, pool in zip(self._operation.inputs, self._cases.pools, strict=True)
+            ]
+        return self._known_values
 
     def _inputs(self, case: int) -> list[Value]:
         return [
@@ -115,10 +123,17 @@ class Judge:
         if self._uses_digests:
             return self._digest_matches(first, count)
         conduct, rows = self._bench.outputs(self._staged, first, count)
+        answers = self._cases.answers.get((first, count), lambda: self._expected(first, count))
+        bench, operation = self._bench, self._operation
+        needs_inputs = MEANINGS[operation.name].accepts is not None
         return not conduct and not any(
-            fault_in(self._bench, self._operation, self._inputs(first + i), expected, actual)
-            for i, (expected, actual) in enumerate(zip(self._expected(first, count), rows, strict=True))
+            fault_in(bench, operation, self._inputs(first + i) if needs_inputs else (), expected, actual)
+            for i, (expected, actual) in enumerate(zip(answers, rows, strict=True))
         )
+
+    def _expected_digest(self, first: int, count: int) -> int:
+        elements = [element for outputs in self._expected(first, count) for element in outputs]
+        return sum(map(int.__mul__, elements, _coefficients(self._seed)))
 
     def _digest_matches(self, first: int, count: int) -> bool:
         representation = self._staged.output_shapes[0].representation
@@ -132,8 +147,9 @@ class Judge:
         words = unpack_words(reply[: 3 * size])
         sums = [words[i] | words[i + 1] << 32 | words[i + 2] << 64 for i in range(0, len(words), 3)]
         actual = sum(total * weight for total, weight in zip(sums, representation.weights, strict=True))
-        elements = [element for outputs in self._expected(first, count) for element in outputs]
-        expected = sum(map(int.__mul__, elements, _coefficients(self._seed)))
+        expected = self._cases.answers.get(
+            (first, count, self._seed), lambda: self._expected_digest(first, count)
+        )
         return (actual - expected) % representation.p == 0
 
     def _bisect(self, first: int, count: int) -> Finding:

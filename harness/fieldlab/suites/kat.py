@@ -1,7 +1,8 @@
 """`kat`: every operation against the oracle, for value, range and conduct."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 
 from fieldlab.build.image import build_image
 from fieldlab.catalogue.operations import Level, Operation
@@ -10,6 +11,7 @@ from fieldlab.record.model import Counterexample
 from fieldlab.suites.bench import Bench, Cases, open_bench
 from fieldlab.suites.job import Job, SuiteFailure
 from fieldlab.suites.judge import Finding, Judge
+from fieldlab.suites.memo import Memo
 from fieldlab.suites.replay import counterexample_of, describe, parse_case
 from fieldlab.suites.vectors import cases_for
 
@@ -17,10 +19,20 @@ from fieldlab.suites.vectors import cases_for
 _SANITIZED_CASES = 200
 
 
+# Making the vectors is most of the work, and variants often share a representation. A field has about six,
+# and the host's vectors for one take about 30 MB.
+@lru_cache(maxsize=6)
+def _shared_vectors(*_all_that_they_depend_on: Hashable) -> Memo:
+    return Memo()
+
+
 def case_sets(job: Job, bench: Bench, operation: Operation) -> Iterable[Cases]:
     if job.case is not None:
         return [parse_case(bench, operation, job.case)]
-    return cases_for(bench, operation, job.rng("pool"), job.rng("kat", operation.name))
+    budget = bench.driver.board.budget.model_dump_json()
+    return _shared_vectors(bench.representation, budget, bench.agent.arena_bytes, job.seed).get(
+        operation, lambda: list(cases_for(bench, operation, job.rng("pool"), job.rng("kat", operation.name)))
+    )
 
 
 def first_finding(job: Job, bench: Bench, sets: Iterable[Cases]) -> Finding | None:
