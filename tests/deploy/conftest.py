@@ -25,12 +25,13 @@ def build():
         or subprocess.run("docker info", shell=True, capture_output=True, check=False).returncode
     ):
         pytest.skip("needs root and a running Docker engine")
+    # Two workers would otherwise each build the same gigabytes.
     lock = ("flock", "/run/lock/fieldlab-test-images")
     call(*lock, ROOT / "tests/deploy/base-image", "fieldlab-test-base")
 
     def stages(*names):
         for name in names:
             options = ["--build-arg=BASE_IMAGE=fieldlab-test-base", f"--tag=fieldlab-test-{name}"]
-            call("docker", "build", *options, "--target", name, ROOT)
+            call(*lock, "docker", "build", *options, "--target", name, ROOT)
 
     return stages

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,9 @@ class Device:
         try:
             import pyopencl
         except ImportError as error:
-            raise LabFault("the GPU search needs pyopencl: pip install 'fieldlab[gpu]'") from error
+            raise LabFault(
+                f"the GPU search needs pyopencl. Run `{sys.executable} -m pip install pyopencl`"
+            ) from error
         self._cl: Any = pyopencl
         try:
             devices = [device for platform in pyopencl.get_platforms() for device in platform.get_devices()]
