@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from fieldlab.config import SECTIONS
 from fieldlab.record.model import Run
 from fieldlab.record.speedups import speedups
 from support import FIELDLAB, environment, fieldlab, run, write_variant
@@ -66,6 +67,13 @@ def test_a_missing_tool_is_a_lab_fault_and_the_doctor_names_its_package(tmp_path
     )
     assert outcome.results(board="host")
     assert fieldlab("doctor").returncode == 0
+
+
+@pytest.mark.parametrize("section", [name for name in SECTIONS if name != "board"])
+def test_the_doctor_reads_every_section_of_the_configuration(section):
+    Path("fieldlab.toml").write_text(f"[{section}]\nmistyped = 1\n")
+    doctor = fieldlab("doctor")
+    assert doctor.returncode == 2 and f"[{section}]" in doctor.stderr and "mistyped" in doctor.stderr
 
 
 def test_a_hang_a_crash_and_an_exit_fail_only_their_variants(tmp_path):

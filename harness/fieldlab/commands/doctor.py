@@ -5,9 +5,14 @@ import argparse
 from fieldlab import paths
 from fieldlab.boards.driver import driver_for
 from fieldlab.catalogue.boards import load_boards
-from fieldlab.config import load_config
+from fieldlab.config import Config, load_config
 from fieldlab.errors import LabFault
+from fieldlab.nightly.settings import nightly_settings
+from fieldlab.queue.runner import RunnerSettings
+from fieldlab.record.regressions import Policy
 from fieldlab.record.terminal import new_table, plain_console
+from fieldlab.sandbox import Limits
+from fieldlab.store.settings import server_settings
 from fieldlab.tools import all_tools
 
 _NEEDED_FOR = {"run": "runs", "test": "./lab test", "full": "./lab test --full", "optional": "optional"}
@@ -17,11 +22,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits with 3 if something that runs need is missing."
 
 
-def execute(arguments: argparse.Namespace) -> int:
-    config = load_config()
+def _check_configuration(config: Config) -> None:
     boards = load_boards(config)
     for entry in config.tables("board"):
         driver_for(boards[entry["name"]])
+    server_settings(config)
+    nightly_settings(config)
+    config.section("regression", Policy)
+    config.section("runner", RunnerSettings)
+    config.section("sandbox", Limits)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config = load_config()
+    _check_configuration(config)
 
     table = new_table("package", "state", "needed for", "why")
     missing = []
