@@ -94,7 +94,7 @@ class Operation:
         cost = self.products + self.products_per_bit * field.p.bit_length()
         if self.name == "fp_sqrt":
             two_adicity = ((field.p - 1) & (1 - field.p)).bit_length() - 1
-            cost += two_adicity**2 / 2
+            cost += two_adicity**1.5 + 7 * (two_adicity - 1)
         return cost
 
 

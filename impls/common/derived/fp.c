@@ -63,27 +63,48 @@ void fp_sqrt(fp *out, const fp *a) {
     fp_pow_public(out, a, exponent);
 }
 #elif defined(FP_DERIVE_fp_sqrt)
-/* Tonelli and Shanks with every step taken: p - 1 = 2^s * q costs about s^2 / 2 squarings.
- * Throughout, root^2 = a * error; for a square, the order of error halves in each round. */
+static void square_repeatedly(fp *out, const fp *a, int count) {
+    *out = *a;
+    while (count--)
+        fp_sqr(out, out);
+}
+
+static void multiply_if(fp *out, const fp *factor, uint32_t take) {
+    fp product;
+    fp_mul(&product, out, factor);
+    fp_cswap(out, &product, take);
+}
+
+/* Tonelli and Shanks with every step taken, for p - 1 = 2^s * q. Throughout, root^2 = a * error; for a
+ * square, the order of error halves in each round. A block of sqrt(s) rounds decides on a power of error
+ * whose order is at most 2^sqrt(s), so the whole takes about s^1.5 squarings and not s^2 / 2. */
 void fp_sqrt(fp *out, const fp *a) {
     static const uint8_t exponent[FP_BYTES] = FP_SQRT_EXPONENT; /* (q - 1) / 2 */
     static const uint8_t unity_bytes[FP_BYTES] = FP_ROOT_OF_UNITY_BYTES;
-    fp root, error, unity, one, t;
+    int width = 1;
+    while (width * width < FP_TWO_ADICITY)
+        width++;
+    fp root, error, unity, block_unity, one, t;
     fp_set_small(&one, 1);
     fp_decode(&unity, unity_bytes);
+    square_repeatedly(&block_unity, &unity, FP_TWO_ADICITY - width);
     fp_pow_public(&t, a, exponent);
     fp_mul(&root, &t, a);
     fp_mul(&error, &root, &t);
-    for (int order_bits = FP_TWO_ADICITY - 1; order_bits > 0; order_bits--) {
-        t = error;
-        for (int i = 1; i < order_bits; i++)
-            fp_sqr(&t, &t);
-        const uint32_t has_full_order = 1 ^ fp_equal(&t, &one);
-        fp_mul(&t, &root, &unity);
-        fp_cswap(&root, &t, has_full_order);
-        fp_sqr(&unity, &unity);
-        fp_mul(&t, &error, &unity);
-        fp_cswap(&error, &t, has_full_order);
+    for (int order_bits = FP_TWO_ADICITY - 1; order_bits > 0; order_bits -= width) {
+        const int rounds = order_bits < width ? order_bits : width;
+        fp small_error, small_unity;
+        square_repeatedly(&small_error, &error, order_bits - rounds);
+        square_repeatedly(&small_unity, &block_unity, width - rounds);
+        for (int bits = rounds; bits > 0; bits--) {
+            square_repeatedly(&t, &small_error, bits - 1);
+            const uint32_t has_full_order = 1 ^ fp_equal(&t, &one);
+            multiply_if(&root, &unity, has_full_order);
+            fp_sqr(&unity, &unity);
+            multiply_if(&error, &unity, has_full_order);
+            multiply_if(&small_error, &small_unity, has_full_order);
+            fp_sqr(&small_unity, &small_unity);
+        }
     }
     *out = root;
 }
