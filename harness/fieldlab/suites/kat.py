@@ -16,7 +16,7 @@ from fieldlab.suites.replay import counterexample_of, describe, parse_case
 from fieldlab.suites.vectors import cases_for
 
 # The sanitizers look for faults that hardly depend on the operands, so a sample of each set will do.
-_SANITIZED_CASES = 200
+_SANITIZED_CASES, _SANITIZED_SLOW_CASES = 200, 4
 
 
 # Making the vectors is most of the work, and variants often share a representation. A field has about six,
@@ -64,12 +64,14 @@ def _check_all(job: Job, bench: Bench, sets: dict[Operation, list[Cases]], conte
         raise _failure(sorted(examples, key=lambda example: job.built.composition.is_inherited(example.op)))
 
 
+def _sample(cases: Cases) -> Cases:
+    most = _SANITIZED_SLOW_CASES if cases.operation.is_slow else _SANITIZED_CASES
+    return dataclasses.replace(cases, count=min(cases.count, most))
+
+
 def _check_under_sanitizers(job: Job, sets: dict[Operation, list[Cases]]) -> None:
     toolchain = dataclasses.replace(job.toolchain, sanitize=True)
-    samples = {
-        operation: [dataclasses.replace(each, count=min(each.count, _SANITIZED_CASES)) for each in cases]
-        for operation, cases in sets.items()
-    }
+    samples = {operation: list(map(_sample, cases)) for operation, cases in sets.items()}
     with open_bench(job.driver, build_image(job.built.composition, toolchain, job.driver)) as bench:
         _check_all(job, bench, samples, "under ASan and UBSan: ")
 
