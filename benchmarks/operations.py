@@ -33,11 +33,14 @@ def check(folder: Path) -> None:
         print(f"check of a new variant on p434, with {state}: {time.monotonic() - start:.0f} s", flush=True)
 
 
-def nightly(folder: Path, fields: list[str]) -> None:
+def nightly(folder: Path, fields: list[str], chosen: list[str]) -> None:
     repository = folder / "repository"
     subprocess.run(["git", "init", "--quiet", "--bare", repository], check=True)
     subprocess.run(["git", "-C", repository, "fetch", "--quiet", ROOT, "HEAD:refs/heads/main"], check=True)
-    for title, boards in (("night from cold", []), ("virtual boards with no change", VIRTUAL_BOARDS)):
+    nights = {"night from cold": chosen}
+    if virtual := [board for board in VIRTUAL_BOARDS if board in chosen or not chosen]:
+        nights["virtual boards with no change"] = virtual
+    for title, boards in nights.items():
         settings = {"repository": str(repository), "schedule": "", "boards": boards, "fields": fields}
         lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
         (folder / "fieldlab.toml").write_text("\n".join(["[nightly]", *lines]))
@@ -46,13 +49,14 @@ def nightly(folder: Path, fields: list[str]) -> None:
         fieldlab(folder, "runner", "--once")
         seconds = time.monotonic() - start
         print(fieldlab(folder, "queue", "status"))
-        print(f"{title}, {' '.join(fields) or 'whole profile'}: {seconds:.0f} s", flush=True)
+        print(f"{title}, {' '.join([*boards, *fields]) or 'whole profile'}: {seconds:.0f} s", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["check", "nightly"])
     parser.add_argument("--field", action="append", default=[], help="narrows the night to this field")
+    parser.add_argument("--board", action="append", default=[], help="narrows the night to this board")
     parser.add_argument("--keep", type=Path, help="a new folder that keeps the cache and the stored runs")
     arguments = parser.parse_args()
     if arguments.keep and arguments.keep.exists():
@@ -63,7 +67,7 @@ def main() -> None:
         if arguments.what == "check":
             check(folder)
         else:
-            nightly(folder, arguments.field)
+            nightly(folder, arguments.field, arguments.board)
 
 
 if __name__ == "__main__":
