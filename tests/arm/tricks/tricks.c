@@ -35,13 +35,14 @@ TRICK(bad_store, "adr r0, 1f; cmp r0, r0; it eq; bad_store: streq r0, [r0]; .p2a
 TRICK(bad_jump, "mov r0, #0x70000000; add r0, #1; bx r0")
 TRICK(undefined, "nop; undefined: udf #0")
 TRICK(overflow, "1: overflow: push {r0-r3}; b 1b")
-TRICK(hang, "hang: b .")
-
 /* A conditional load from a page never touched, then a jump to another page. It traps if the instruction
  * there is skipped, as it would be under the load's condition. */
-__attribute__((target("thumb"))) TRICK(cold_load, "sub r3, sp, #12288; cmp r0, r0; it eq; ldreq r2, [r3];"
-                                                  "movs r2, #1; b.w 1f; .space 4096;"
-                                                  "1: mov.w r2, #0; cbz r2, 2f; udf #0; 2: nop")
+#pragma GCC push_options
+#pragma GCC target("thumb")
+TRICK(cold_load, "sub r3, sp, #12288; cmp r0, r0; it eq; ldreq r2, [r3]; movs r2, #1; b.w 1f; .space 4096;"
+                 "1: mov.w r2, #0; cbz r2, 2f; udf #0; 2: nop")
+#pragma GCC pop_options
+TRICK(hang, "hang: b .")
 
 /* Sleeps through `value` periods of 2^24 cycles. The tick stays masked, so no handler runs. */
 static void play_sleep(uint32_t value, uint32_t *table) {
