@@ -1,7 +1,8 @@
 #include "trace.h"
 #include <string.h>
 
-#define PREDICTOR_BITS 16
+/* A looped 768-bit product has some 15,000 contexts, and those that collide are surprises in every call. */
+#define PREDICTOR_BITS 19
 #define MAX_SURPRISES (16u << 20)
 
 /* Pages of this array cost nothing until they are written. */
