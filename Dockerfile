@@ -12,7 +12,7 @@ RUN apt-get update \
 # Later stages copy these lists alone, so that they are rebuilt only when a list changes.
 FROM python AS lists
 COPY pyproject.toml deploy/package_lists.py /source/
-COPY harness/fieldlab/tools /source/harness/fieldlab/tools
+COPY harness/fieldlab/base/tools /source/harness/fieldlab/base/tools
 RUN python3 /source/package_lists.py /source /lists
 
 FROM python AS toolchains

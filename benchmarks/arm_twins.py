@@ -9,14 +9,14 @@ import time
 from collections.abc import Iterator
 from random import Random
 
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.config import Config
-from fieldlab.link.protocol import Command, WatchMode, unpack_words
+from fieldlab.base.config import Config
+from fieldlab.boards.link.protocol import Command, WatchMode, unpack_words
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.suites.bench import Bench, Cases, Staged, open_bench
-from fieldlab.suites.job import Job
-from fieldlab.suites.samples import sample_inputs
+from fieldlab.suites.common.bench import Bench, Cases, Staged, open_bench
+from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.samples import sample_inputs
 
 INSTRUCTIONS = {"plain": 200_000_000, "traced": 30_000_000}
 

@@ -2,9 +2,9 @@
 
 import time
 
-from fieldlab.moduli import cpu
-from fieldlab.moduli.census import count
-from fieldlab.moduli.space import parse_space
+from fieldlab.studies.moduli import cpu
+from fieldlab.studies.moduli.census import count
+from fieldlab.studies.moduli.space import parse_space
 
 
 def main() -> None:

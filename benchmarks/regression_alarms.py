@@ -14,17 +14,17 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.config import Config
+from fieldlab.base.config import Config
+from fieldlab.model.fields import parse_field
 from fieldlab.record.model import Run
 from fieldlab.record.regressions import Policy, find_regressions
 from fieldlab.record.wire import Rerun
 from fieldlab.run import steps
-from fieldlab.run.confirm import rerun
+from fieldlab.run.duel import rerun
 from fieldlab.run.interleave import time_together
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.rerun import JobSide
-from fieldlab.suites.job import Job
+from fieldlab.suites.common.job import Job
 
 MANIFEST = """[[variant]]
 name = "subject"

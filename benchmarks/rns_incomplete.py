@@ -6,8 +6,8 @@ This runs the big-integer model, which the tests hold equal to rns-sim and rns-h
 import runpy
 from random import Random
 
-from fieldlab import paths
-from fieldlab.catalogue.fields import parse_field
+from fieldlab.base import paths
+from fieldlab.model.fields import parse_field
 
 SAMPLES = 20_000
 

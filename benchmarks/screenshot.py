@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from fieldlab import paths
+from fieldlab.base import paths
 
 
 def main() -> None:

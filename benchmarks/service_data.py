@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
 
-from fieldlab.catalogue.operations import OPERATIONS
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.record.regressions import Policy
 from fieldlab_api import schema
 from fieldlab_api.documents import read_document

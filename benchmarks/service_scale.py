@@ -22,7 +22,7 @@ import httpx
 import psycopg
 import service_data
 
-from fieldlab import paths
+from fieldlab.base import paths
 from fieldlab.store.private import private_database
 from fieldlab_api import schema
 

@@ -8,11 +8,11 @@ import tempfile
 import time
 from random import Random
 
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.config import load_config
+from fieldlab.base.config import load_config
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.suites.chains import TimedChain
+from fieldlab.suites.common.chains import TimedChain
 
 
 def children_seconds() -> float:

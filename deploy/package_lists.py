@@ -17,7 +17,7 @@ def packages_for_runs(lists: Iterable[Path]) -> list[str]:
 
 
 def main(checkout: Path, out: Path) -> None:
-    tools = checkout / "harness/fieldlab/tools"
+    tools = checkout / "harness/fieldlab/base/tools"
     lists = {
         "python.txt": tomllib.loads((checkout / "pyproject.toml").read_text())["project"]["dependencies"],
         "core.txt": packages_for_runs([tools / "core.toml"]),

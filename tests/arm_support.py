@@ -4,13 +4,13 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from fieldlab.base.config import Config
 from fieldlab.boards.arm_twin import build_twin
 from fieldlab.build.image import build_image
 from fieldlab.build.layers import compose
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.config import Config
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.suites.bench import Cases
+from fieldlab.suites.common.bench import Cases
 from support import ROOT
 
 HERE = Path(__file__).parent / "arm"

@@ -36,7 +36,7 @@ jobs:
       - run: ./lab --version
       - env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: .venv/bin/python -P -m fieldlab.check.github approve --pull "$PULL" --commit "$COMMIT"
+        run: .venv/bin/python -P -m fieldlab.unattended.check.github approve --pull "$PULL" --commit "$COMMIT"
 
   measure:
     needs: approve
@@ -77,5 +77,5 @@ jobs:
       - env:
           GITHUB_TOKEN: ${{ github.token }}
         run: >-
-          .venv/bin/python -P -m fieldlab.check.github comment "$RUNNER_TEMP/board-report/report.json"
+          .venv/bin/python -P -m fieldlab.unattended.check.github comment "$RUNNER_TEMP/board-report/report.json"
           --pull "$PULL" --commit "$COMMIT"

@@ -37,4 +37,4 @@ jobs:
           github-token: ${{ github.token }}
       - env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: .venv/bin/python -P -m fieldlab.check.github comment "$RUNNER_TEMP/check-report/report.json"
+        run: .venv/bin/python -P -m fieldlab.unattended.check.github comment "$RUNNER_TEMP/check-report/report.json"

@@ -1,4 +1,4 @@
-/* The commands that run a variant's code. harness/fieldlab/link/protocol.py is the host's side. */
+/* The commands that run a variant's code. harness/fieldlab/boards/link/protocol.py is the host's side. */
 #ifndef FIELDLAB_COMMANDS_H
 #define FIELDLAB_COMMANDS_H
 

@@ -9,10 +9,9 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from fieldlab import __version__, paths
-from fieldlab.errors import FieldlabError, LabFault, unknown_name
-
-INTERRUPTED = 130
+from fieldlab import __version__
+from fieldlab.base import paths
+from fieldlab.base.errors import INTERRUPTED, FieldlabError, LabFault, unknown_name
 
 
 def _command_names() -> list[str]:

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fieldlab.errors import Unsupported
+from fieldlab.base.errors import Unsupported
+from fieldlab.base.numbers import c_words, ceil_div, round_up, trailing_zeros
 
-__all__ = ["Generated", "Request", "Unsupported"]
+__all__ = ["Generated", "Request", "Unsupported", "c_words", "ceil_div", "round_up", "trailing_zeros"]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from parameters import Divisor, fitted_divisor, words
 
-from fieldlab.oracle.representations.montgomery import c_words
+from fieldlab.generator import c_words
 
 
 class Constants:

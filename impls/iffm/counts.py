@@ -4,14 +4,14 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldlab import process
-from fieldlab.build.cache import cached, files_digest
+from fieldlab.base import process
+from fieldlab.base.cache import cached, files_digest
 from fieldlab.build.layers import compose
 from fieldlab.build.toolchain import Toolchain, compile_object
 from fieldlab.build.units import units_of
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.targets import all_targets
-from fieldlab.catalogue.variants import load_variants
+from fieldlab.build.variants import load_variants
+from fieldlab.model.fields import parse_field
+from fieldlab.model.targets import all_targets
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import gmpy2
 
-from fieldlab.errors import Unsupported
+from fieldlab.generator import Unsupported
 
 MAX_FOLD = 16
 DIGIT_COUNTS = range(3, 17)

@@ -7,15 +7,15 @@ from random import Random
 import pytest
 
 from arm_support import FIELD, TWINS, driver_and_image
-from fieldlab import process
+from fieldlab.base import process
+from fieldlab.base.errors import LabFault
 from fieldlab.boards.arm_twin import build_twin
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.errors import LabFault
-from fieldlab.link.agent import Agent
-from fieldlab.link.streams import open_serial_twin
-from fieldlab.suites.bench import Bench, Cases, open_bench
-from fieldlab.suites.chains import TimedChain
-from fieldlab.suites.samples import sample_inputs
+from fieldlab.boards.link.agent import Agent
+from fieldlab.boards.link.streams import open_serial_twin
+from fieldlab.model.operations import OPERATIONS
+from fieldlab.suites.common.bench import Bench, Cases, open_bench
+from fieldlab.suites.common.chains import TimedChain
+from fieldlab.suites.common.samples import sample_inputs
 from support import run, write_variant
 
 SELECTION = {"field": FIELD, "opt": "Os"}

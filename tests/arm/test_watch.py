@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 
 from arm_support import TWINS, driver_and_image, stage_trick
-from fieldlab import process
-from fieldlab.build.symbols import functions_in
-from fieldlab.errors import VariantCrash
-from fieldlab.link.frames import Decoder, Frame, encode
-from fieldlab.link.protocol import (
+from fieldlab.base import process
+from fieldlab.base.errors import VariantCrash
+from fieldlab.boards.link.frames import Decoder, Frame, encode
+from fieldlab.boards.link.protocol import (
     INSTRUCTION_CLASSES,
     Command,
     Difference,
@@ -22,7 +21,8 @@ from fieldlab.link.protocol import (
     pack_words,
     unpack_words,
 )
-from fieldlab.suites.bench import open_bench
+from fieldlab.build.symbols import functions_in
+from fieldlab.suites.common.bench import open_bench
 
 both_twins = pytest.mark.parametrize("board", TWINS)
 

@@ -14,14 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from unicorn import arm_const
 
-from fieldlab import paths
+from fieldlab.base import paths
 from fieldlab.build.generate import run_generator
 from fieldlab.build.symbols import functions_in
 from fieldlab.build.toolchain import Toolchain, compile_object
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.targets import all_targets
 from fieldlab.generator import Request
-from fieldlab.oracle.patterns import edges_below, structured_below
+from fieldlab.model.fields import parse_field
+from fieldlab.model.oracle.patterns import edges_below, structured_below
+from fieldlab.model.targets import all_targets
 
 TARGETS = ["cortex-m4", "cortex-a8"]
 CODE, DATA, SIZE = 0x100000, 0x200000, 0x100000

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fieldlab.catalogue.fields import named_fields
+from fieldlab.model.fields import named_fields
 from support import run
 
 TWINS = ["m4-virtual", "a8-virtual"]

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.catalogue.fields import named_fields, parse_field
-from fieldlab.catalogue.formula import parse_formula
-from fieldlab.errors import UsageError
+from fieldlab.base.errors import UsageError
+from fieldlab.model.fields import named_fields, parse_field
+from fieldlab.model.formula import parse_formula
 from support import shared_file
 
 P751 = 2**372 * 3**239 - 1

@@ -1,9 +1,9 @@
 import pytest
 
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError
+from fieldlab.boards.facts import load_boards
+from fieldlab.build.variants import load_variants
 
 GOOD = '[[variant]]\nname = "mine"\nbase = "c-ref"\nprovides = ["fp_mul"]\nsources = ["mul.c"]\n'
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fieldlab.config import SECTIONS
+from fieldlab.base.config import SECTIONS
 from fieldlab.record.model import Run
 from fieldlab.record.speedups import speedups
 from support import FIELDLAB, environment, fieldlab, run, write_variant

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from fieldlab import paths
-from fieldlab.catalogue.fields import named_fields, parse_field
+from fieldlab.base import paths
+from fieldlab.model.fields import named_fields, parse_field
 from support import fieldlab, write_variant
 from x86.cpu import needs_adx
 

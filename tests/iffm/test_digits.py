@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.errors import VariantFailure
-from fieldlab.oracle.representations import representation_from
+from fieldlab.base.errors import VariantFailure
+from fieldlab.model.oracle.representations import representation_from
 
 R = 2**31 * 3**20
 

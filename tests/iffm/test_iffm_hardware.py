@@ -7,13 +7,13 @@ from random import Random
 import pytest
 
 import support
+from fieldlab.base.cache import folder_of
 from fieldlab.boards.fpga_soc.unit import RAM, Unit, accelerator_for
-from fieldlab.build.cache import folder_of
 from fieldlab.build.layers import compose
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.targets import all_targets
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.oracle.solving import Solver
+from fieldlab.build.variants import load_variants
+from fieldlab.model.fields import parse_field
+from fieldlab.model.oracle.solving import Solver
+from fieldlab.model.targets import all_targets
 
 LOAD, READ, MULTIPLY, ADD, SUBTRACT = range(5)
 OPERATIONS = {

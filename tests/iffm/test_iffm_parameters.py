@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.catalogue.fields import parse_field
+from fieldlab.model.fields import parse_field
 
 
 @pytest.mark.parametrize(

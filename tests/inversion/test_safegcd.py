@@ -14,9 +14,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fieldlab.build.headers import field_headers
-from fieldlab.catalogue.fields import Field
 from fieldlab.generator import Request
-from fieldlab.oracle.representations.montgomery import Montgomery
+from fieldlab.model.fields import Field
+from fieldlab.model.oracle.representations.montgomery import Montgomery
 from support import ROOT, run
 
 FOLDER = ROOT / "impls/safegcd"

@@ -9,11 +9,11 @@ import sys
 import pytest
 
 from arm_support import FIELD, driver_and_image
+from fieldlab.base.errors import LabFault
 from fieldlab.boards.cortex_m4 import openocd_command
+from fieldlab.boards.link.frames import Decoder, Frame, encode
 from fieldlab.boards.physical import Fixture, PhysicalOptions
-from fieldlab.errors import LabFault
-from fieldlab.link.frames import Decoder, Frame, encode
-from fieldlab.suites.bench import open_bench
+from fieldlab.suites.common.bench import open_bench
 from link_support import configuration
 from support import environment, fieldlab, run
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.link.frames import PAYLOAD_MAX, Decoder, Frame, encode
+from fieldlab.boards.link.frames import PAYLOAD_MAX, Decoder, Frame, encode
 from support import ROOT
 
 BOARD = """

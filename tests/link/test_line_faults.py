@@ -8,12 +8,12 @@ from random import Random
 import pytest
 
 from arm_support import driver_and_image, stage_trick
-from fieldlab.errors import LabFault, VariantCrash
-from fieldlab.link.agent import Agent
-from fieldlab.link.frames import Decoder, Frame, encode
-from fieldlab.link.protocol import Command, Reply, pack_words
-from fieldlab.link.streams import LinkLost, open_serial
-from fieldlab.suites.bench import Bench
+from fieldlab.base.errors import LabFault, VariantCrash
+from fieldlab.boards.link.agent import Agent
+from fieldlab.boards.link.frames import Decoder, Frame, encode
+from fieldlab.boards.link.protocol import Command, Reply, pack_words
+from fieldlab.boards.link.streams import LinkLost, open_serial
+from fieldlab.suites.common.bench import Bench
 
 VALUES = list(range(0xC0DB00, 0xC0DB00 + 40))  # with both bytes that need escaping
 

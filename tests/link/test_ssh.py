@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from arm_support import FIELD, driver_and_image, stage_trick, twin_program
+from fieldlab.base.errors import LabFault, UsageError, VariantCrash
+from fieldlab.boards.link.protocol import Command
+from fieldlab.boards.link.ssh import Remote, SshOptions
+from fieldlab.boards.link.streams import LinkLost
 from fieldlab.boards.physical import wait_until
-from fieldlab.errors import LabFault, UsageError, VariantCrash
-from fieldlab.link.protocol import Command
-from fieldlab.link.ssh import Remote, SshOptions
-from fieldlab.link.streams import LinkLost
-from fieldlab.suites.bench import open_bench
+from fieldlab.suites.common.bench import open_bench
 from link_support import configuration
 from support import ROOT, run
 

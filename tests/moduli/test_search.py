@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.moduli import cpu
-from fieldlab.moduli.census import Census, count
-from fieldlab.moduli.gpu import Device
-from fieldlab.moduli.primes import Modulus, Wanted, shifts_for, zero_words_of
-from fieldlab.moduli.space import Powers, Space, parse_space
+from fieldlab.model.fields import parse_field
+from fieldlab.studies.moduli import cpu
+from fieldlab.studies.moduli.census import Census, count
+from fieldlab.studies.moduli.gpu import Device
+from fieldlab.studies.moduli.primes import Modulus, Wanted, shifts_for, zero_words_of
+from fieldlab.studies.moduli.space import Powers, Space, parse_space
 from service_support import cluster, database  # noqa: F401
 from support import FIELDLAB, environment, fieldlab, run
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from fieldlab.queue import database as queue
+from fieldlab.unattended.queue import database as queue
 from git_support import NEGATION, commit
 from service_support import cluster, database, service  # noqa: F401
 from support import FIELDLAB, environment, fieldlab, write_variant

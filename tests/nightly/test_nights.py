@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.config import Config, load_config
-from fieldlab.errors import UsageError
-from fieldlab.nightly import reuse
-from fieldlab.nightly.bisection import first_bad
-from fieldlab.nightly.schedule import queue_due_night, queue_night
-from fieldlab.nightly.settings import nightly_settings
-from fieldlab.nightly.summary import send_summaries, write_summaries
-from fieldlab.queue import database as queue
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import UsageError
+from fieldlab.run import reuse
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.recording import run_plan
 from fieldlab.store import Store
+from fieldlab.unattended.bisection import first_bad
+from fieldlab.unattended.nightly.schedule import queue_due_night, queue_night
+from fieldlab.unattended.nightly.settings import nightly_settings
+from fieldlab.unattended.nightly.summary import send_summaries, write_summaries
+from fieldlab.unattended.queue import database as queue
 from git_support import NEGATION, commit, set_negation
 from support import write_variant
 

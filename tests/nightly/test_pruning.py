@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fieldlab.build.cache import cached, folder_of
+from fieldlab.base.cache import cached, folder_of
 from support import fieldlab
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from fieldlab.config import load_config
-from fieldlab.nightly.schedule import queue_night
-from fieldlab.nightly.settings import nightly_settings
-from fieldlab.queue import database as queue
-from fieldlab.queue.kinds import check
+from fieldlab.base.config import load_config
+from fieldlab.unattended.jobs import check
+from fieldlab.unattended.nightly.schedule import queue_night
+from fieldlab.unattended.nightly.settings import nightly_settings
+from fieldlab.unattended.queue import database as queue
 from git_support import commit, git, set_negation
 from service_support import ServeProcess, wait_for
 

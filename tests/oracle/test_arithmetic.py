@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldlab.build.strategy import optimal_strategy
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.oracle.fp2 import Fp2, square_root
-from fieldlab.oracle.representations.montgomery import Montgomery
-from fieldlab.oracle.solving import Solver
+from fieldlab.model.fields import parse_field
+from fieldlab.model.oracle.fp2 import Fp2, square_root
+from fieldlab.model.oracle.representations.montgomery import Montgomery
+from fieldlab.model.oracle.solving import Solver
 
 P434, P752, P768 = (parse_field(name).p for name in ("p434", "p752", "p768"))
 ELEMENTS = st.integers(0, P434 - 1)

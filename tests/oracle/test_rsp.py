@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.errors import UsageError
-from fieldlab.oracle.rsp import read_rsp
+from fieldlab.base.errors import UsageError
+from fieldlab.model.fields import parse_field
+from fieldlab.model.oracle.rsp import read_rsp
 
 _rng = Random(1)
 RECORDS = [

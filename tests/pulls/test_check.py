@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fieldlab.check.change import examine
-from fieldlab.check.planning import CheckRequest, plan_check
-from fieldlab.config import Config
-from fieldlab.errors import UsageError
-from fieldlab.sandbox import Limits
+from fieldlab.base.config import Config
+from fieldlab.base.errors import UsageError
+from fieldlab.base.sandbox import Limits
+from fieldlab.unattended.check.change import examine
+from fieldlab.unattended.check.planning import CheckRequest, plan_check
 from git_support import NEGATION, commit, copy_of_checkout, git, set_negation
 from support import ROOT, environment, fieldlab, run, write_variant
 

@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from fieldlab.check import github
-from fieldlab.check.markdown import render
-from fieldlab.check.report import Report
 from fieldlab.record.model import Check
+from fieldlab.unattended.check import github
+from fieldlab.unattended.check.markdown import render
+from fieldlab.unattended.check.report import Report
 from support import ROOT
 
 HEAD, OLDER = "a" * 40, "b" * 40

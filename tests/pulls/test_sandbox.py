@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from fieldlab import process, sandbox
-from fieldlab.build.cache import cached
+from fieldlab.base import process, sandbox
+from fieldlab.base.cache import cached
+from fieldlab.base.errors import UsageError, VariantFailure
+from fieldlab.base.sandbox import Limits, Sandbox
 from fieldlab.build.generate import run_generator
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.check.change import examine
-from fieldlab.errors import UsageError, VariantFailure
+from fieldlab.build.variants import load_variants
 from fieldlab.generator import Request
-from fieldlab.sandbox import Limits, Sandbox
-from fieldlab.sandbox.submission import admit, sandbox_for
+from fieldlab.unattended.check.change import examine
+from fieldlab.unattended.check.submission import admit, sandbox_for
 from support import fieldlab, write_variant
 
 SECRET = "planted-secret-7f3a"

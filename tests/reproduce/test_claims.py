@@ -3,17 +3,17 @@ import json
 import httpx
 import pytest
 
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.fields import named_fields
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.config import Config
-from fieldlab.errors import VariantFailure
+from fieldlab.base.config import Config
+from fieldlab.base.errors import VariantFailure
+from fieldlab.boards.facts import load_boards
+from fieldlab.build.variants import load_variants
+from fieldlab.model.fields import named_fields
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.record.model import Check, Result, Run
-from fieldlab.reproduce.claims import evaluate, judge, probes_of
-from fieldlab.reproduce.computed import COMPUTED, Figure
-from fieldlab.reproduce.measured import measured_figure
-from fieldlab.reproduce.papers import PaperTable, all_papers
+from fieldlab.studies.reproduce.claims import evaluate, judge, probes_of
+from fieldlab.studies.reproduce.computed import COMPUTED, Figure
+from fieldlab.studies.reproduce.measured import measured_figure
+from fieldlab.studies.reproduce.papers import PaperTable, all_papers
 from service_support import cluster, database, service  # noqa: F401
 from support import fieldlab
 

@@ -3,8 +3,8 @@ from functools import cache
 
 import pytest
 
-from fieldlab import paths
-from fieldlab.catalogue.fields import parse_field
+from fieldlab.base import paths
+from fieldlab.model.fields import parse_field
 
 
 @pytest.fixture(scope="session")

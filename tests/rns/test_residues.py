@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.errors import VariantFailure
-from fieldlab.oracle.representations import representation_from
+from fieldlab.base.errors import VariantFailure
+from fieldlab.model.oracle.representations import representation_from
 
 PRIME = 2**130 - 5
 MODULI = [2**48 - c for c in (1, 3, 5, 9, 17, 23)]

@@ -8,19 +8,19 @@ from random import Random
 import pytest
 
 import support
-from fieldlab import paths
+from fieldlab.base import paths
+from fieldlab.base.config import load_config
 from fieldlab.boards.driver import driver_for
+from fieldlab.boards.facts import load_boards
 from fieldlab.build.image import build_image
 from fieldlab.build.layers import compose
 from fieldlab.build.toolchain import Toolchain
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.operations import OPERATIONS, operations_named
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.config import load_config
-from fieldlab.suites.bench import Cases, open_bench
-from fieldlab.suites.judge import Judge
-from fieldlab.suites.vectors import operand_pool
+from fieldlab.build.variants import load_variants
+from fieldlab.model.fields import parse_field
+from fieldlab.model.operations import OPERATIONS, operations_named
+from fieldlab.suites.common.bench import Cases, open_bench
+from fieldlab.suites.common.judge import Judge
+from fieldlab.suites.common.vectors import operand_pool
 
 BUILDS = [("host", "rns-sim"), ("host", "rns-avx2"), ("host-x86-32", "rns-sim")]
 QUICK_OPERATIONS = [each for each in operations_named(["fp", "fp2", "curve"]) if not each.is_slow]

@@ -7,10 +7,10 @@ from random import Random
 import pytest
 
 import support
+from fieldlab.base.cache import folder_of
+from fieldlab.base.errors import Unsupported, VariantFailure
 from fieldlab.boards.fpga_soc.unit import RAM, Unit, accelerator_for
-from fieldlab.build.cache import folder_of
-from fieldlab.errors import Unsupported, VariantFailure
-from fieldlab.oracle.representations.residues import Residues
+from fieldlab.model.oracle.representations.residues import Residues
 
 WAIT, LOAD, STORE, SET, ADD, SUB, MUL, SELECT, FP2 = range(9)
 SMALL = "2^73*3^38-1"  # six channels, and an odd power of 2

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from fieldlab.errors import UsageError
+from fieldlab.base.errors import UsageError
 from fieldlab.record.wire import Rerun, Triage
 from fieldlab.store.client import Refused
 from fieldlab_api import schema, tokens, webhook

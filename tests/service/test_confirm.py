@@ -4,7 +4,7 @@ import subprocess
 from random import Random
 
 from fieldlab.record.regressions import Policy
-from fieldlab.run.confirm import rerun
+from fieldlab.run.duel import rerun
 from service_records import nightly, result
 from support import write_variant
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from fieldlab.config import Config
-from fieldlab.errors import LabFault, UsageError
+from fieldlab.base.config import Config
+from fieldlab.base.errors import LabFault, UsageError
 from fieldlab.store import Store, backup
 from fieldlab_api import schema
 from grafana_support import READER, reader_url

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from fieldlab.record import escaping
-from fieldlab.record.exports import FORMATS
-from fieldlab.record.tables import markdown_table
+from fieldlab.report import escaping
+from fieldlab.report.exports import FORMATS
+from fieldlab.report.tables import markdown_table
 from service_records import AWKWARD, check, commit_of, nightly, result
 
 RUN = nightly(

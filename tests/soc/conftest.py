@@ -3,17 +3,17 @@ from pathlib import Path
 
 import pytest
 
+from fieldlab.base.config import load_config
 from fieldlab.boards.driver import driver_for
+from fieldlab.boards.facts import load_boards
+from fieldlab.boards.link.protocol import Command, unpack_words
 from fieldlab.build.image import build_image
 from fieldlab.build.layers import compose
 from fieldlab.build.toolchain import Toolchain
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.config import load_config
-from fieldlab.link.protocol import Command, unpack_words
-from fieldlab.suites.bench import Cases, open_bench
+from fieldlab.build.variants import load_variants
+from fieldlab.model.fields import parse_field
+from fieldlab.model.operations import OPERATIONS
+from fieldlab.suites.common.bench import Cases, open_bench
 
 
 class Soc:

@@ -8,10 +8,10 @@ from random import Random
 import gmpy2
 import pytest
 
+from fieldlab.base.cache import folder_of
 from fieldlab.boards.fpga_soc.unit import RAM, Unit, accelerator_for
-from fieldlab.build.cache import folder_of
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.oracle.patterns import edges_below, structured_below
+from fieldlab.model.fields import parse_field
+from fieldlab.model.oracle.patterns import edges_below, structured_below
 
 MADDU, M2ADDU, ADDAU, SHA, MFLO = range(5)
 LOAD, LOAD_MODULUS, STORE, SEND, ADD, SUB, MUL = range(8, 15)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fieldlab import paths, process
+from fieldlab.base import paths, process
 from fieldlab.boards.fpga_soc import synthesis
 from fieldlab.boards.fpga_soc.design import Design, ulx3s_design
 from fieldlab.boards.fpga_soc.firmware import BAUD

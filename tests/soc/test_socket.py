@@ -5,13 +5,13 @@ import dataclasses
 import pytest
 
 import support
+from fieldlab.base.cache import folder_of
+from fieldlab.base.errors import VariantCrash, VariantFailure
 from fieldlab.boards.fpga_soc import twin
 from fieldlab.boards.fpga_soc.design import RTL, twin_design, ulx3s_design
 from fieldlab.boards.fpga_soc.unit import RAM, Unit, accelerator_for
 from fieldlab.boards.fpga_soc.verilator import lint
-from fieldlab.build.cache import folder_of
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.errors import VariantCrash, VariantFailure
+from fieldlab.build.variants import load_variants
 
 OLD, NEW = 1, 2
 REFERENCE, COMPARE = 0, 1

@@ -7,9 +7,9 @@ from importlib import metadata
 import pytest
 
 import support
+from fieldlab.base.errors import LabFault
 from fieldlab.boards.fpga_soc import synthesis
 from fieldlab.commands import synth
-from fieldlab.errors import LabFault
 
 
 def synthesised(tmp_path, *arguments):

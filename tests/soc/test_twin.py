@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 import support
+from fieldlab.base.errors import VariantCrash, VariantFailure
 from fieldlab.boards.fpga_soc.firmware import flat_binary
 from fieldlab.boards.fpga_soc.twin import twin_command
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.errors import VariantCrash, VariantFailure
-from fieldlab.link.protocol import Command
-from fieldlab.suites.bench import Cases
+from fieldlab.boards.link.protocol import Command
+from fieldlab.model.operations import OPERATIONS
+from fieldlab.suites.common.bench import Cases
 
 REFERENCE, COMPARE, COUNT = range(3)
 SAME, DIFFERENT_PATH, DIFFERENT_DATA, DIFFERENT_CYCLES = range(4)

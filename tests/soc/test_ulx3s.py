@@ -9,11 +9,11 @@ import tty
 
 import pytest
 
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError
 from fieldlab.boards.fpga_soc import synthesis
 from fieldlab.boards.fpga_soc.twin import twin_command
 from fieldlab.boards.fpga_soc.ulx3s import Ulx3sDriver
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.recording import run_plan
 

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
+from fieldlab.base.config import Config
 from fieldlab.boards.driver import Watcher
-from fieldlab.config import Config
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.recording import run_plan
-from fieldlab.suites.leaks import welch_t
+from fieldlab.suites.common.leaks import welch_t
 from support import run, write_variant
 
 BOARDS = ["host", "host-x86-32", "m4-virtual", "a8-virtual", "soc-virtual"]

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from fieldlab.catalogue.fields import parse_field
+from fieldlab.model.fields import parse_field
 from support import fieldlab, run, write_variant
 
 P434 = parse_field("p434").p

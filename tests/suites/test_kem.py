@@ -1,8 +1,8 @@
 import pytest
 
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.oracle.known_answers import computed_answers, standard_answers
-from fieldlab.oracle.sike import sike_parameters
+from fieldlab.model.fields import parse_field
+from fieldlab.model.oracle.known_answers import computed_answers, standard_answers
+from fieldlab.model.oracle.sike import sike_parameters
 from support import ROOT, run, shared_file, write_variant
 
 # Its power of 2 is odd, and it is small enough for the SoC.

@@ -2,12 +2,12 @@
 
 import pytest
 
+from fieldlab.base.config import Config
 from fieldlab.build.image import KNOWN_FRAMES
-from fieldlab.config import Config
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.recording import run_plan
 from fieldlab.suites import cycles
-from fieldlab.suites.chains import TimedChain
+from fieldlab.suites.common.chains import TimedChain
 from support import run, write_variant
 
 MULTIPLY = "fp_wide wide; mp_mul(&wide, a, b); fp_redc(out, &wide);"

@@ -1,6 +1,6 @@
 import pytest
 
-from fieldlab.catalogue.fields import named_fields
+from fieldlab.model.fields import named_fields
 from support import run
 
 ARITHMETIC = ["fp", "wide", "fp2", "curve"]

@@ -19,7 +19,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fieldlab.generator import Request
-from fieldlab.oracle.patterns import structured_below
+from fieldlab.model.oracle.patterns import structured_below
 from support import ROOT, environment
 from x86.cpu import needs_adx
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fieldlab.catalogue.fields import named_fields
+from fieldlab.model.fields import named_fields
 from support import ROOT, environment, run, write_variant
 from x86.cpu import needs_adx, needs_x86
 

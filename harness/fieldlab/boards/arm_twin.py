@@ -6,11 +6,11 @@ import platform
 import shutil
 from pathlib import Path
 
-from fieldlab import paths, process, tools
-from fieldlab.build.cache import cached, digest, files_digest
+from fieldlab.base import paths, process, tools
+from fieldlab.base.cache import cached, digest, files_digest
+from fieldlab.base.errors import LabFault, VariantFailure
 from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags
-from fieldlab.catalogue.targets import native_target
-from fieldlab.errors import LabFault, VariantFailure
+from fieldlab.model.targets import native_target
 
 SHARED_FOLDER = paths.BOARDS / "arm-twin"
 AGENT_WATCH = SHARED_FOLDER / "agent_watch.c"

@@ -5,19 +5,19 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 
-from fieldlab import paths, tools
+from fieldlab.base import paths, tools
+from fieldlab.base.errors import LabFault
+from fieldlab.base.tomlfile import validate
 from fieldlab.boards.arm_twin import AGENT_WATCH, build_twin, twin_libraries
 from fieldlab.boards.driver import Watcher
+from fieldlab.boards.facts import Board
+from fieldlab.boards.link.ssh import Remote, SshOptions
+from fieldlab.boards.link.streams import Stream, open_pipe
 from fieldlab.boards.linux import LinuxDriver
 from fieldlab.boards.physical import unconfigured
 from fieldlab.boards.ssh import SshMachine
 from fieldlab.build.image import Image
-from fieldlab.catalogue.boards import Board
-from fieldlab.errors import LabFault
-from fieldlab.link.ssh import Remote, SshOptions
-from fieldlab.link.streams import Stream, open_pipe
 from fieldlab.record.model import Setup
-from fieldlab.tomlfile import validate
 
 _CORTEX_A8_PART = "CPU part 0xc08"
 _STEADY_GOVERNORS = ("performance", "powersave", "userspace")

@@ -11,18 +11,18 @@ from pathlib import Path
 
 from pydantic import Field
 
-from fieldlab import paths, tools
+from fieldlab.base import paths, tools
+from fieldlab.base.cache import digest, files_digest, tree_digest
+from fieldlab.base.errors import LabFault, Unsupported, VariantFailure
+from fieldlab.base.tomlfile import Table, validate
 from fieldlab.boards import platformio
 from fieldlab.boards.arm_twin import AGENT_WATCH, build_twin
 from fieldlab.boards.driver import Driver, Watcher
+from fieldlab.boards.facts import Board
+from fieldlab.boards.link.streams import Stream, open_serial, open_serial_twin
 from fieldlab.boards.physical import Command, Fixture, PhysicalOptions, check_plugged_in, require_port
-from fieldlab.build.cache import digest, files_digest, tree_digest
 from fieldlab.build.image import Image
 from fieldlab.build.toolchain import Toolchain
-from fieldlab.catalogue.boards import Board
-from fieldlab.errors import LabFault, Unsupported, VariantFailure
-from fieldlab.link.streams import Stream, open_serial, open_serial_twin
-from fieldlab.tomlfile import Table, validate
 
 _FIRMWARE = paths.BOARDS / "cortex-m4" / "firmware"
 _LINKER_SCRIPT = _FIRMWARE / "stm32f407.ld"

@@ -9,10 +9,10 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import ClassVar
 
+from fieldlab.boards.facts import Board
+from fieldlab.boards.link.streams import Stream
 from fieldlab.build.image import Image
 from fieldlab.build.toolchain import Toolchain
-from fieldlab.catalogue.boards import Board
-from fieldlab.link.streams import Stream
 from fieldlab.record.model import BoardInfo, Setup
 
 
@@ -28,7 +28,7 @@ class Driver(ABC):
     """Constructing one only validates the board's options; work starts with `prepare`."""
 
     arena_bytes: int  # the agent's room for operands, and for the stack that `memory` measures
-    packages: ClassVar[Sequence[str]] = ()  # from fieldlab/tools, beyond those of the target
+    packages: ClassVar[Sequence[str]] = ()  # from base/tools, beyond those of the target
     watcher: Watcher
     patience: float = 5  # seconds of silence on the link before a request is repeated
     has_sanitizers = False

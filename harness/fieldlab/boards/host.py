@@ -5,14 +5,14 @@ import platform
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from fieldlab.base.errors import Unsupported, UsageError
+from fieldlab.base.tomlfile import Table, validate
 from fieldlab.boards.driver import Watcher
+from fieldlab.boards.facts import Board
+from fieldlab.boards.link.streams import Stream, open_pipe
 from fieldlab.boards.linux import HOST_FOLDER, LinuxDriver, cpu_facts
 from fieldlab.build.image import Image
-from fieldlab.catalogue.boards import Board
-from fieldlab.errors import Unsupported, UsageError
-from fieldlab.link.streams import Stream, open_pipe
 from fieldlab.record.model import Setup
-from fieldlab.tomlfile import Table, validate
 
 # Without --error-limit=no, Valgrind stops counting after a thousand reports.
 _VALGRIND = ("valgrind", "--tool=memcheck", "--quiet", "--error-limit=no", "--vgdb=no", "--num-callers=6")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from fieldlab import paths, process
+from fieldlab.base import paths, process
+from fieldlab.base.cache import digest, files_digest
+from fieldlab.base.errors import Unsupported, VariantFailure
 from fieldlab.boards.driver import Driver
-from fieldlab.build.cache import digest, files_digest
 from fieldlab.build.toolchain import SANITIZER_FLAGS, Toolchain
-from fieldlab.errors import Unsupported, VariantFailure
 
 HOST_FOLDER = paths.BOARDS / "host"
 

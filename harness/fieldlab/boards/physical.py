@@ -13,10 +13,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fieldlab import process
-from fieldlab.catalogue.boards import Board
-from fieldlab.errors import LabFault, UsageError
-from fieldlab.tomlfile import Table
+from fieldlab.base import process
+from fieldlab.base.errors import LabFault, UsageError
+from fieldlab.base.tomlfile import Table
+from fieldlab.boards.facts import Board
 
 # A program and its arguments; no shell reads them.
 Command = Annotated[list[str], Field(min_length=1)]

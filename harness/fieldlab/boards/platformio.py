@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from fieldlab import paths, process
+from fieldlab.base import paths, process
 
 FOLDER = paths.BOARDS / "cortex-m4" / "platformio"
 

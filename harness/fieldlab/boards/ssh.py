@@ -8,16 +8,16 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from fieldlab.base.errors import LabFault, UsageError
+from fieldlab.base.tomlfile import validate
 from fieldlab.boards.driver import Watcher
+from fieldlab.boards.facts import Board
+from fieldlab.boards.link.ssh import Remote, SshOptions
+from fieldlab.boards.link.streams import Stream
 from fieldlab.boards.linux import HOST_FOLDER, LinuxDriver, cpu_facts
 from fieldlab.boards.physical import Fixture, PhysicalOptions, unconfigured
 from fieldlab.build.image import Image
-from fieldlab.catalogue.boards import Board
-from fieldlab.errors import LabFault, UsageError
-from fieldlab.link.ssh import Remote, SshOptions
-from fieldlab.link.streams import Stream
 from fieldlab.record.model import Setup
-from fieldlab.tomlfile import validate
 
 # For each target, what `uname -m` says on the machines that can run it.
 _MACHINES = {

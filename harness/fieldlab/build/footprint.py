@@ -7,8 +7,8 @@ from pathlib import Path
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from fieldlab import process
-from fieldlab.build.cache import cached, digest, files_digest
+from fieldlab.base import process
+from fieldlab.base.cache import cached, digest, files_digest
 from fieldlab.build.image import Image
 
 _UNWINDING = (".ARM.ex", ".eh_frame", ".note")

@@ -7,20 +7,21 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import TypeAdapter
 
-from fieldlab import paths, process
-from fieldlab.build.cache import cached, digest, files_digest, tree_digest
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.errors import Unsupported, VariantFailure, shorten
+from fieldlab.base import paths, process
+from fieldlab.base.cache import cached, digest, files_digest, tree_digest
+from fieldlab.base.errors import Unsupported, VariantFailure, shorten
 from fieldlab.generator import Generated, Request
+from fieldlab.model.operations import OPERATIONS
 
 GENERATOR_SECONDS = 300
 MAX_REPLY_BYTES = 64 << 20
 
+_LIBRARY = ("generator.py", "base/numbers.py", "kernels/**/*.py", "model/oracle/**/*.py")
 _REPLY = TypeAdapter(Generated)
 
 
 def run_generator(script: Path, request: Request) -> Generated:
-    """Cached on the request and on all that the generator may read: its folder and the oracle."""
+    """Cached on the request and on all that the generator may read: its folder and the lab's library."""
     request_json = json.dumps(dataclasses.asdict(request), default=str)
 
     def produce(folder: Path) -> None:
@@ -38,7 +39,7 @@ def run_generator(script: Path, request: Request) -> Generated:
         if (folder / "reply.json").stat().st_size > MAX_REPLY_BYTES:
             raise VariantFailure(f"{script.name} returned more than {MAX_REPLY_BYTES >> 20} MB")
 
-    library = files_digest([paths.PACKAGE / "generator.py", *sorted(paths.PACKAGE.glob("oracle/**/*.py"))])
+    library = files_digest(path for pattern in _LIBRARY for path in sorted(paths.PACKAGE.glob(pattern)))
     key = digest(script.name, tree_digest(script.parent), library, request_json)
     try:
         reply = json.loads((cached("generated", key, produce) / "reply.json").read_text())

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from functools import cache
 
+from fieldlab.base.numbers import c_words
 from fieldlab.build.strategy import optimal_strategy
-from fieldlab.catalogue.fields import Field
-from fieldlab.catalogue.operations import OPERATIONS, why_not_defined
-from fieldlab.oracle.fp2 import is_square
-from fieldlab.oracle.representations.base import Representation
-from fieldlab.oracle.representations.montgomery import c_words
-from fieldlab.oracle.sike import sike_parameters
+from fieldlab.model.fields import Field
+from fieldlab.model.operations import OPERATIONS, why_not_defined
+from fieldlab.model.oracle.fp2 import is_square
+from fieldlab.model.oracle.representations.base import Representation
+from fieldlab.model.oracle.sike import sike_parameters
 
 
 def header(name: str, macros: Mapping[str, object], declarations: str = "") -> str:

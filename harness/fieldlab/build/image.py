@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from fieldlab import paths
-from fieldlab.build.cache import cached, digest, file_digest, files_digest, folder_of
+from fieldlab.base import paths
+from fieldlab.base.cache import cached, digest, file_digest, files_digest, folder_of
+from fieldlab.base.errors import LabFault, VariantFailure
 from fieldlab.build.layers import Composition, Layer
 from fieldlab.build.symbols import functions_in, locate
 from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags, weaken
 from fieldlab.build.units import Unit, units_of
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.errors import LabFault, VariantFailure
+from fieldlab.model.operations import OPERATIONS
 
 # The agent's own entries in every image's table. It relies on the empty one being first.
 EMPTY = "agent_empty"

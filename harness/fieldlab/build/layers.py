@@ -7,18 +7,18 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from fieldlab import paths
+from fieldlab.base import paths
+from fieldlab.base.errors import Unsupported
+from fieldlab.base.tomlfile import Table, read_toml
 from fieldlab.build.generate import run_generator
-from fieldlab.catalogue.fields import Field, parse_field
-from fieldlab.catalogue.operations import OPERATIONS, Level, why_not_defined
-from fieldlab.catalogue.targets import Target
-from fieldlab.catalogue.variants import Manifest, Variant
-from fieldlab.errors import Unsupported
+from fieldlab.build.variants import Manifest, Variant
 from fieldlab.generator import Generated, Request
-from fieldlab.oracle.representations import representation_from
-from fieldlab.oracle.representations.base import Representation
-from fieldlab.oracle.representations.montgomery import Montgomery
-from fieldlab.tomlfile import Table, read_toml
+from fieldlab.model.fields import Field, parse_field
+from fieldlab.model.operations import OPERATIONS, Level, why_not_defined
+from fieldlab.model.oracle.representations import representation_from
+from fieldlab.model.oracle.representations.base import Representation
+from fieldlab.model.oracle.representations.montgomery import Montgomery
+from fieldlab.model.targets import Target
 
 COMMON = "common"
 

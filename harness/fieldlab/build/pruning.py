@@ -5,8 +5,8 @@ import re
 import time
 from pathlib import Path
 
-from fieldlab import paths
-from fieldlab.build.cache import scratch_beside
+from fieldlab.base import paths
+from fieldlab.base.cache import scratch_beside
 
 # Small, and minutes or hours to make again.
 _KEPT_KINDS = ("experiment", "synthesis")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from fieldlab import process
-from fieldlab.build.cache import cached, digest, file_digest
+from fieldlab.base import process
+from fieldlab.base.cache import cached, digest, file_digest
 from fieldlab.build.toolchain import Toolchain
 
 

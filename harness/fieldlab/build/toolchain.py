@@ -3,15 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from fieldlab import paths, process, tools
-from fieldlab.build.cache import cached, digest, entry_path, file_digest, locked, scratch_beside, tree_digest
-from fieldlab.catalogue.targets import Target
-from fieldlab.errors import VariantFailure
+from fieldlab.base import paths, process, tools
+from fieldlab.base.cache import cached, digest, entry_path, file_digest, locked, scratch_beside, tree_digest
+from fieldlab.base.errors import VariantFailure
+from fieldlab.model.targets import Target
 
 COMPILERS = ("gcc", "clang")
 OPT_LEVELS = ("0", "1", "2", "3", "s")
@@ -85,8 +85,13 @@ def _read_dependencies(makefile: Path) -> list[str]:
     return [re.sub(r"\\([ #])", r"\1", name).replace("$$", "$") for name in re.findall(r"(?:\\ |\S)+", names)]
 
 
+def _portable(words: Iterable[str | Path]) -> list[str]:
+    """Without the lab's own place, so that its checkouts share their objects."""
+    return [str(word).replace(f"{paths.RESOURCES}/", "") for word in words]
+
+
 def _object_entry(key: str, dependencies: Sequence[str]) -> Path:
-    files = [Path(name) for name in dependencies]
+    files = [paths.RESOURCES / name for name in dependencies]
     return entry_path(
         "object", digest(key, [file_digest(path) if path.is_file() else None for path in files])
     )
@@ -94,11 +99,11 @@ def _object_entry(key: str, dependencies: Sequence[str]) -> Path:
 
 def compile_object(toolchain: Toolchain, source: Path, flags: Sequence[str] = ()) -> Path:
     """Compiles unless the source and every header it included last time are unchanged."""
-    command = [toolchain.program, *toolchain.flags, *flags]
+    command = [toolchain.program, *toolchain.flags, f"-ffile-prefix-map={paths.RESOURCES}/=", *flags]
     # The assembler's own .include does not show among the dependencies.
     includes_siblings = source.suffix != ".c" and re.search(rb"\.inc(lude|bin)\b", source.read_bytes())
     content = tree_digest(source.parent) if includes_siblings else file_digest(source)
-    key = digest(toolchain.banner, command, source, content)
+    key = digest(toolchain.banner, _portable([*command, source]), content)
     name = f"{source.stem}.o"
     listing = entry_path("dependencies", key)
     with locked(listing):
@@ -117,7 +122,9 @@ def compile_object(toolchain: Toolchain, source: Path, flags: Sequence[str] = ()
                 raise VariantFailure(f"{source.name} does not compile: {error}") from error
             if done.returncode:
                 raise VariantFailure(f"{source.name} does not compile:\n{done.stdout.strip()}")
-            dependencies = [str(source.parent / name) for name in _read_dependencies(scratch / "headers.d")]
+            dependencies = _portable(
+                source.parent / name for name in _read_dependencies(scratch / "headers.d")
+            )
             entry = _object_entry(key, dependencies)
             if not entry.is_dir():
                 scratch.rename(entry)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldlab import paths
-from fieldlab.build.cache import folder_of
+from fieldlab.base import paths
+from fieldlab.base.cache import folder_of
 from fieldlab.build.headers import field_headers
 from fieldlab.build.layers import Composition, Layer
 from fieldlab.build.toolchain import warning_flags
-from fieldlab.catalogue.variants import SOURCE_SUFFIXES
+from fieldlab.build.variants import SOURCE_SUFFIXES
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fieldlab.check.output import DEFAULT_FOLDER
+from fieldlab.unattended.check.output import DEFAULT_FOLDER
 
 
 def add_check_options(parser: argparse.ArgumentParser) -> None:

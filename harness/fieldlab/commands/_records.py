@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from fieldlab import process
-from fieldlab.config import Config
-from fieldlab.errors import LabFault
+from fieldlab.base import process
+from fieldlab.base.config import Config
+from fieldlab.base.errors import LabFault
+from fieldlab.base.tomlfile import read_text
 from fieldlab.record.model import Run
 from fieldlab.store import Store
-from fieldlab.tomlfile import read_text
-from fieldlab_api.documents import Unacceptable, parse_record
+from fieldlab.store.service import Unacceptable, parse_record
 
 HELP = "a record written by `run --json`, a stored run's id, a commit, or 'latest'"
 _MAX_RECORD_BYTES = 256 << 20

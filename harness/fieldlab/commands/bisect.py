@@ -3,16 +3,16 @@
 import argparse
 from pathlib import Path
 
-from fieldlab import paths
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
-from fieldlab.git import git
-from fieldlab.nightly.bisection import Bisection
-from fieldlab.nightly.checkout import work_tree
-from fieldlab.nightly.settings import nightly_settings
+from fieldlab.base import paths
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError
+from fieldlab.base.git import git
 from fieldlab.record.model import as_text
 from fieldlab.record.regressions import Policy
 from fieldlab.store import Store
+from fieldlab.unattended.bisection import Bisection
+from fieldlab.unattended.nightly.checkout import work_tree
+from fieldlab.unattended.nightly.settings import nightly_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,13 @@ import dataclasses
 import statistics
 from pathlib import Path
 
-from fieldlab.catalogue.boards import Board, load_boards
-from fieldlab.cli import INTERRUPTED
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import INTERRUPTED, LabFault, UsageError, unknown_name
+from fieldlab.boards.facts import Board, load_boards
 from fieldlab.commands._selection import add_selection, request_from
 from fieldlab.commands.run import check_writable
-from fieldlab.config import load_config
-from fieldlab.errors import LabFault, UsageError, unknown_name
 from fieldlab.record.model import Result, Run
-from fieldlab.record.terminal import format_figure, new_table, plain_console, print_run
+from fieldlab.report.terminal import format_figure, new_table, plain_console, print_run
 from fieldlab.run.plan import make_plan
 from fieldlab.run.recording import run_plan
 

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from fieldlab import paths
-from fieldlab.check.output import clear_folder, publish
-from fieldlab.check.planning import CheckRequest
-from fieldlab.check.running import run_check
-from fieldlab.cli import INTERRUPTED
+from fieldlab.base import paths
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import INTERRUPTED
 from fieldlab.commands._check_options import add_check_options
-from fieldlab.config import load_config
+from fieldlab.unattended.check.output import clear_folder, publish
+from fieldlab.unattended.check.planning import CheckRequest
+from fieldlab.unattended.check.running import run_check
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,13 +3,13 @@
 import argparse
 from collections import Counter
 
+from fieldlab.base.config import load_config
 from fieldlab.commands import _records
-from fieldlab.config import load_config
 from fieldlab.record.compare import NOTABLE, Change, Comparison, compare
-from fieldlab.record.escaping import one_line
 from fieldlab.record.regressions import Policy
-from fieldlab.record.tables import figure, markdown_table
-from fieldlab.record.terminal import new_table, plain_console
+from fieldlab.report.escaping import one_line
+from fieldlab.report.tables import figure, markdown_table
+from fieldlab.report.terminal import new_table, plain_console
 
 _PLACE = ["board", "variant", "field", "toolchain"]
 _TIME_WORDS = {"higher": "slower", "lower": "faster"}

@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError
 from fieldlab.store import backup, database_url
-from fieldlab_api import schema
+from fieldlab.store.service import schema
 
 _PASSWORD = "FIELDLAB_READER_PASSWORD"
 

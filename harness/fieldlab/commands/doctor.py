@@ -2,18 +2,18 @@
 
 import argparse
 
-from fieldlab import paths
+from fieldlab.base import paths
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import LabFault
+from fieldlab.base.sandbox import Limits
+from fieldlab.base.tools import all_tools
 from fieldlab.boards.driver import driver_for
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.config import Config, load_config
-from fieldlab.errors import LabFault
-from fieldlab.nightly.settings import nightly_settings
-from fieldlab.queue.runner import RunnerSettings
+from fieldlab.boards.facts import load_boards
 from fieldlab.record.regressions import Policy
-from fieldlab.record.terminal import new_table, plain_console
-from fieldlab.sandbox import Limits
+from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.store.settings import server_settings
-from fieldlab.tools import all_tools
+from fieldlab.unattended.nightly.settings import nightly_settings
+from fieldlab.unattended.runner.loop import RunnerSettings
 
 _NEEDED_FOR = {"run": "runs", "test": "./lab test", "full": "./lab test --full", "optional": "optional"}
 

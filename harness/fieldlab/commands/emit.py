@@ -4,15 +4,15 @@ import argparse
 import shlex
 from pathlib import Path
 
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import unknown_name
+from fieldlab.boards.facts import load_boards
 from fieldlab.build.layers import compose
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.operations import Level
-from fieldlab.catalogue.variants import load_variants
+from fieldlab.build.variants import load_variants
 from fieldlab.commands._selection import add_impls
-from fieldlab.config import load_config
-from fieldlab.emit.package import FIELD_LEVELS, check_destination, make_package, try_out, write
-from fieldlab.errors import unknown_name
+from fieldlab.model.fields import parse_field
+from fieldlab.model.operations import Level
+from fieldlab.studies.emit.package import FIELD_LEVELS, check_destination, make_package, try_out, write
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,12 +4,12 @@ import argparse
 import signal
 from pathlib import Path
 
-from fieldlab import process
+from fieldlab.base import process
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import LabFault, UsageError, unknown_name
 from fieldlab.boards.cortex_m4 import VirtualM4
 from fieldlab.boards.driver import driver_for
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.config import load_config
-from fieldlab.errors import LabFault, UsageError, unknown_name
+from fieldlab.boards.facts import load_boards
 
 _DEFAULT_BOARD = "m4-virtual"
 

@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError, unknown_name
 from fieldlab.commands import _records
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError, unknown_name
-from fieldlab.record.exports import FORMATS, narrowed
+from fieldlab.report.exports import FORMATS, narrowed
 
 _FILTERS = ("board", "variant", "field", "op", "metric")
 

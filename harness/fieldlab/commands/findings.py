@@ -4,16 +4,16 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.config import Config, load_config
-from fieldlab.errors import LabFault, UsageError, unknown_name
-from fieldlab.record.escaping import one_line
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import LabFault, UsageError, unknown_name
+from fieldlab.base.tomlfile import validate
+from fieldlab.boards.facts import load_boards
 from fieldlab.record.regressions import UNRESOLVED, Status
 from fieldlab.record.wire import FindingRow, Triage
-from fieldlab.run.confirm import confirm_findings
+from fieldlab.report.escaping import one_line
 from fieldlab.store import Store
 from fieldlab.store.client import Client
-from fieldlab.tomlfile import validate
+from fieldlab.unattended.confirming import confirm_findings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

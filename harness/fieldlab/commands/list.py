@@ -4,16 +4,16 @@ import argparse
 
 from rich.table import Table
 
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.fields import named_fields
-from fieldlab.catalogue.operations import OPERATIONS, Level
-from fieldlab.catalogue.profiles import all_profiles
-from fieldlab.catalogue.variants import load_variants
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import shorten
+from fieldlab.boards.facts import load_boards
+from fieldlab.build.variants import load_variants
 from fieldlab.commands._selection import add_impls
-from fieldlab.config import load_config
-from fieldlab.errors import shorten
+from fieldlab.model.fields import named_fields
+from fieldlab.model.operations import OPERATIONS, Level
 from fieldlab.record.model import as_text
-from fieldlab.record.terminal import new_table, plain_console
+from fieldlab.report.terminal import new_table, plain_console
+from fieldlab.run.profiles import all_profiles
 
 
 def _boards(_: argparse.Namespace) -> Table:

@@ -9,18 +9,18 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError
+from fieldlab.base.parallel import core_count
+from fieldlab.base.paths import program_name
 from fieldlab.commands.run import check_writable
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
-from fieldlab.moduli.census import count
-from fieldlab.moduli.checkpoint import Checkpoint
-from fieldlab.moduli.primes import Modulus, Wanted, moduli_from, shifts_for, zero_words_of
-from fieldlab.moduli.sharded import METHODS, Search, searcher_for
-from fieldlab.moduli.space import Space, parse_space
-from fieldlab.record.terminal import new_table, plain_console
-from fieldlab.run.execute import core_count
-from fieldlab.run.progress import Progress, duration
-from fieldlab.suites.job import program_name
+from fieldlab.report.progress import Progress, duration
+from fieldlab.report.terminal import new_table, plain_console
+from fieldlab.studies.moduli.census import count
+from fieldlab.studies.moduli.checkpoint import Checkpoint
+from fieldlab.studies.moduli.primes import Modulus, Wanted, moduli_from, shifts_for, zero_words_of
+from fieldlab.studies.moduli.sharded import METHODS, Search, searcher_for
+from fieldlab.studies.moduli.space import Space, parse_space
 
 _DAY = 86_400
 _PRIMES_HELP = "odd primes, each as P, P^E, P^LEAST: or P^LEAST:MOST, joined by commas: 3^150:160,5,7"
@@ -90,8 +90,10 @@ def _complete(search: Search, arguments: argparse.Namespace) -> None:
 
     with progress.shown():
         if arguments.queue:
+            from fieldlab.unattended.jobs.moduli import search_on_queue  # slow to import
+
             progress.doing("waiting for `fieldlab runner`")
-            search.run_on_queue(load_config(), arguments.method, on_shard)
+            search_on_queue(search, load_config(), arguments.method, on_shard)
         else:
             search.run_here(searcher, workers, on_shard)
     elapsed = time.monotonic() - start

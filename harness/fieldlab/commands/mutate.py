@@ -4,19 +4,19 @@ import argparse
 from collections.abc import Sequence
 from functools import partial
 
-from fieldlab import tools
-from fieldlab.catalogue.boards import Budget
+from fieldlab.base import tools
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import LabFault, UsageError, VariantFailure
+from fieldlab.base.parallel import core_count, in_parallel
+from fieldlab.boards.facts import Budget
 from fieldlab.commands._selection import add_impls
-from fieldlab.config import load_config
-from fieldlab.errors import LabFault, UsageError, VariantFailure
-from fieldlab.mutation.campaign import Subject, Trial, draw
-from fieldlab.mutation.listed import FAULTS
-from fieldlab.mutation.mutant import Mutant
-from fieldlab.record.terminal import new_table, plain_console
+from fieldlab.report.progress import Progress
+from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.run import steps
-from fieldlab.run.execute import core_count, in_parallel
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.run.progress import Progress
+from fieldlab.studies.mutation.campaign import Subject, Trial, draw
+from fieldlab.studies.mutation.listed import FAULTS
+from fieldlab.studies.mutation.mutant import Mutant
 
 REQUIRED_PERCENT = 99
 _DEFAULT_BOARDS = ("host", "a8-virtual")

@@ -4,12 +4,12 @@ import argparse
 import shlex
 from pathlib import Path
 
-from fieldlab import paths
-from fieldlab.catalogue.variants import MANIFEST, Manifest, load_variants
-from fieldlab.errors import UsageError, shorten
-from fieldlab.suites.job import program_name
+from fieldlab.base import paths
+from fieldlab.base.errors import UsageError, shorten
+from fieldlab.base.paths import program_name
+from fieldlab.build.variants import MANIFEST, Manifest, load_variants
 
-_TEMPLATE = paths.PACKAGE / "check" / "template"
+_TEMPLATE = paths.PACKAGE / "commands" / "template"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

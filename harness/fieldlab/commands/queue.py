@@ -6,20 +6,20 @@ import re
 import sys
 import time
 
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.operations import operations_named
-from fieldlab.check.output import clear_folder, publish
-from fieldlab.check.report import Report, merged
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import LabFault, UsageError, shorten
 from fieldlab.commands._check_options import add_check_options
-from fieldlab.config import Config, load_config
-from fieldlab.errors import LabFault, UsageError, shorten
-from fieldlab.nightly.schedule import queue_night
-from fieldlab.nightly.settings import nightly_settings
-from fieldlab.queue import database
-from fieldlab.queue.kinds import check
+from fieldlab.model.fields import parse_field
+from fieldlab.model.operations import operations_named
 from fieldlab.record.model import Check
-from fieldlab.record.terminal import new_table, plain_console
+from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.store import database_url
+from fieldlab.unattended.check.output import clear_folder, publish
+from fieldlab.unattended.check.report import Report, merged
+from fieldlab.unattended.jobs import check
+from fieldlab.unattended.nightly.schedule import queue_night
+from fieldlab.unattended.nightly.settings import nightly_settings
+from fieldlab.unattended.queue import database
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,22 +8,21 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from fieldlab.cli import INTERRUPTED
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import INTERRUPTED, FieldlabError, UsageError
+from fieldlab.base.parallel import core_count, in_parallel
+from fieldlab.base.paths import program_name
 from fieldlab.commands.run import check_writable
-from fieldlab.config import Config, load_config
-from fieldlab.errors import FieldlabError, UsageError
 from fieldlab.record.model import Run, as_text
-from fieldlab.reproduce import measured
-from fieldlab.reproduce.claims import Probe, claim_for, probes_of
-from fieldlab.reproduce.computed import COMPUTED, Figure
-from fieldlab.reproduce.measured import Experiments, Measurement
-from fieldlab.reproduce.papers import Paper, Published, all_papers, papers_named
-from fieldlab.reproduce.terminal import print_claims
-from fieldlab.run.execute import core_count, in_parallel
+from fieldlab.report.progress import Progress, duration
 from fieldlab.run.plan import Plan, RunRequest
-from fieldlab.run.progress import Progress, duration
 from fieldlab.run.recording import run_plan
-from fieldlab.suites.job import program_name
+from fieldlab.studies.reproduce import measured
+from fieldlab.studies.reproduce.claims import Probe, claim_for, probes_of
+from fieldlab.studies.reproduce.computed import COMPUTED, Figure
+from fieldlab.studies.reproduce.measured import Experiments, Measurement
+from fieldlab.studies.reproduce.papers import Paper, Published, all_papers, papers_named
+from fieldlab.studies.reproduce.terminal import print_claims
 
 # The default selection leaves out every claim that needs a single experiment longer than this.
 LONG_SECONDS = 40

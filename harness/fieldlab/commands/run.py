@@ -6,11 +6,10 @@ import os
 import sys
 from pathlib import Path
 
-from fieldlab.cli import INTERRUPTED
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import INTERRUPTED, UsageError
 from fieldlab.commands._selection import add_selection, request_from
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
-from fieldlab.record.terminal import print_run
+from fieldlab.report.terminal import print_run
 from fieldlab.run.plan import make_plan
 from fieldlab.run.recording import run_plan
 

@@ -6,16 +6,16 @@ import logging
 import signal
 import threading
 
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import unknown_name
 from fieldlab.boards.driver import driver_for
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.profiles import all_profiles
-from fieldlab.config import Config, load_config
-from fieldlab.errors import unknown_name
-from fieldlab.queue.chores import Chores
-from fieldlab.queue.database import connect
-from fieldlab.queue.health import runner_name
-from fieldlab.queue.runner import Runner, RunnerSettings
+from fieldlab.boards.facts import load_boards
+from fieldlab.run.profiles import all_profiles
 from fieldlab.store import database_url
+from fieldlab.unattended.queue.database import connect
+from fieldlab.unattended.queue.health import runner_name
+from fieldlab.unattended.runner.chores import Chores
+from fieldlab.unattended.runner.loop import Runner, RunnerSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

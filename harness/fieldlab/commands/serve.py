@@ -7,9 +7,10 @@ import gc
 import socket
 import sys
 
-from fieldlab.config import load_config
-from fieldlab.errors import LabFault, UsageError
-from fieldlab.store import Store, database_url, service_options
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import LabFault, UsageError
+from fieldlab.store import Store, database_url
+from fieldlab.store.service import application, service_options
 
 DEFAULT_PORT = 8750
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -45,8 +46,6 @@ def _listen(host: str, port: int) -> socket.socket:
 def execute(arguments: argparse.Namespace) -> int:
     import uvicorn
 
-    from fieldlab_api.app import served_app
-
     config = load_config()
     store, options = Store(config), service_options(config)
     if arguments.private_reads:
@@ -54,7 +53,7 @@ def execute(arguments: argparse.Namespace) -> int:
     with (
         _listen(arguments.host, arguments.port) as listener,
         database_url(config) as url,
-        served_app(url, options) as app,
+        application(url, options, is_served=True) as app,
     ):
         if store.pending() and not store.settings.url:
             print(store.deliver(), file=sys.stderr)

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import LabFault, UsageError
 from fieldlab.commands._records import read_record
-from fieldlab.config import load_config
-from fieldlab.errors import LabFault, UsageError
 from fieldlab.store import Store
 
 

@@ -7,20 +7,19 @@ import sys
 import time
 from pathlib import Path
 
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import INTERRUPTED, UsageError, unknown_name
+from fieldlab.base.paths import program_name
+from fieldlab.boards.facts import load_boards
 from fieldlab.boards.fpga_soc import synthesis
-from fieldlab.boards.fpga_soc.resources import SUITE, Recorder
-from fieldlab.catalogue.boards import load_boards
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.cli import INTERRUPTED
+from fieldlab.build.variants import load_variants
 from fieldlab.commands._selection import add_impls
 from fieldlab.commands.run import check_writable
-from fieldlab.config import Config, load_config
-from fieldlab.errors import UsageError, unknown_name
 from fieldlab.record.model import Run, as_text
-from fieldlab.record.terminal import print_run
+from fieldlab.report.terminal import print_run
 from fieldlab.run.plan import Plan, RunRequest, make_plan
 from fieldlab.run.recording import run_plan
-from fieldlab.suites.job import program_name
+from fieldlab.studies.synthesis import SUITE, Recorder
 
 TWIN, BOARD = "soc-virtual", "ulx3s-85f"
 

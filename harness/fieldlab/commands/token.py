@@ -4,11 +4,11 @@ import argparse
 import os
 import sys
 
-from fieldlab.config import load_config
-from fieldlab.errors import UsageError
-from fieldlab.record.terminal import new_table, plain_console
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import UsageError
+from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.store import database_url
-from fieldlab_api import schema, tokens
+from fieldlab.store.service import schema, tokens
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""The run record, which is all that the harness and the service share, and pure functions on it."""
+"""The run record, series, speedups, and what counts as slower."""

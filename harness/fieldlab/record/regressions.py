@@ -10,9 +10,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from fieldlab.base.tomlfile import Table
 from fieldlab.record.model import Result, Run
 from fieldlab.record.series import Build, Measure, Rows, by_build, is_noisy
-from fieldlab.tomlfile import Table
 
 Kind = Literal["slowdown", "drift", "verdict", "build", "missing"]
 # A noisy board's finding is no alert until a rerun has confirmed it.

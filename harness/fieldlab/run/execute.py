@@ -1,20 +1,19 @@
 """Carrying out a plan: everything in parallel, then the noisy boards' timing with the machine to itself."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 
-from fieldlab import process, tools
+from fieldlab.base import process, tools
+from fieldlab.base.errors import LabFault, Unsupported
+from fieldlab.base.parallel import core_count, in_parallel
 from fieldlab.boards.driver import Driver, Watcher
-from fieldlab.errors import LabFault, Unsupported
+from fieldlab.report.progress import Progress
 from fieldlab.run import steps
 from fieldlab.run.interleave import time_together
 from fieldlab.run.plan import Plan
-from fieldlab.run.progress import Progress
-from fieldlab.suites.job import Job
+from fieldlab.suites.common.job import Job
 
 # Called with each job once it is built; it may fill the job's rows, and suites with a verdict do not run.
 Prefill = Callable[[Job], None]
@@ -80,23 +79,6 @@ def _alternating_boards(jobs: Sequence[Job]) -> list[Job]:
         seen[job.driver] = seen.get(job.driver, 0) + 1
         ranks[job] = seen[job.driver], job.driver.board.cycles_per_second
     return sorted(jobs, key=ranks.__getitem__)
-
-
-def in_parallel(tasks: Sequence[Callable[[], None]], workers: int) -> None:
-    """If a task raises, or Ctrl-C comes, stops the others and all their processes before passing that on."""
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            futures = [pool.submit(task) for task in tasks]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
-        except BaseException:
-            with process.stopping():
-                pool.shutdown(cancel_futures=True)
-            raise
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 class Execution:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fieldlab.catalogue.operations import OPERATIONS
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.run.steps import has_verdict, judged, runnable_operations
 from fieldlab.suites import cycles
-from fieldlab.suites.job import Job
+from fieldlab.suites.common.job import Job
 
 _FINISHED = object()
 

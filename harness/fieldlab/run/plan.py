@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from fieldlab.base.config import Config
+from fieldlab.base.errors import UsageError, unknown_name
 from fieldlab.boards.driver import Driver, driver_for
+from fieldlab.boards.facts import Board, load_boards
 from fieldlab.build.layers import why_not_applicable
 from fieldlab.build.toolchain import COMPILERS, DEFAULT_OPT, OPT_LEVELS, Toolchain
-from fieldlab.catalogue.boards import Board, load_boards
-from fieldlab.catalogue.fields import Field, named_fields, parse_field
-from fieldlab.catalogue.operations import Level, Operation, operations_named
-from fieldlab.catalogue.profiles import Selection, all_profiles
-from fieldlab.catalogue.variants import Variant, load_variants
-from fieldlab.config import Config
-from fieldlab.errors import UsageError, unknown_name
-from fieldlab.oracle.known_answers import KnownAnswer
-from fieldlab.oracle.rsp import read_rsp
-from fieldlab.suites.job import SUITES, Job
+from fieldlab.build.variants import Variant, load_variants
+from fieldlab.model.fields import Field, named_fields, parse_field
+from fieldlab.model.operations import Level, Operation, operations_named
+from fieldlab.model.oracle.known_answers import KnownAnswer
+from fieldlab.model.oracle.rsp import read_rsp
+from fieldlab.run.profiles import Selection, all_profiles
+from fieldlab.suites.common.job import SUITES, Job
 
 Item = TypeVar("Item")
 

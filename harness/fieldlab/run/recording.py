@@ -8,11 +8,12 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fieldlab import __version__, paths, process
+from fieldlab import __version__
+from fieldlab.base import paths, process
+from fieldlab.base.paths import program_name
 from fieldlab.record.model import BoardInfo, FieldInfo, Planned, Run, RunKind, VariantInfo, as_text
 from fieldlab.run.execute import Execution, Prefill
 from fieldlab.run.plan import Plan, RunRequest
-from fieldlab.suites.job import program_name
 
 
 def command_of(request: RunRequest) -> str:

@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
-from fieldlab import paths, process, tools
-from fieldlab.catalogue.operations import OPERATIONS
-from fieldlab.config import Config, load_config
-from fieldlab.errors import FieldlabError, LabFault
+from fieldlab.base import paths, process, tools
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import FieldlabError, LabFault
+from fieldlab.model.operations import OPERATIONS
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.suites.chains import TimedChain
-from fieldlab.suites.job import Job
+from fieldlab.suites.common.chains import TimedChain
+from fieldlab.suites.common.job import Job
 
 # A batch is long enough to dwarf the counter's overhead, and short enough that most see no interrupt.
 _BATCH_CYCLES = 100_000

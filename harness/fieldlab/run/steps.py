@@ -5,12 +5,12 @@ import importlib
 from collections.abc import Iterator, Sequence
 from typing import Protocol, cast
 
-from fieldlab import process, sandbox
+from fieldlab.base import process, sandbox
+from fieldlab.base.errors import LabFault, Unsupported, VariantCrash, VariantFailure
 from fieldlab.build.image import accelerator_of, build_image
 from fieldlab.build.layers import compose
-from fieldlab.catalogue.operations import Operation
-from fieldlab.errors import LabFault, Unsupported, VariantCrash, VariantFailure
-from fieldlab.suites.job import Job, SuiteFailure
+from fieldlab.model.operations import Operation
+from fieldlab.suites.common.job import Job, SuiteFailure
 
 # A wrong answer here makes later measurements meaningless.
 _GATES = ("kat", "kem")

@@ -6,21 +6,17 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import httpx
 
-from fieldlab import paths
-from fieldlab.config import Config
-from fieldlab.errors import FieldlabError, LabFault
+from fieldlab.base import paths
+from fieldlab.base.config import Config
+from fieldlab.base.errors import FieldlabError, LabFault
 from fieldlab.record.model import Run
 from fieldlab.record.regressions import Policy
 from fieldlab.record.wire import Receipt
 from fieldlab.store.client import Client, InProcess, Refused
 from fieldlab.store.settings import ServerSettings, read_token, server_settings
-
-if TYPE_CHECKING:
-    from fieldlab_api.context import Options
 
 # The service will never take this document, so it must not hold up the others.
 _PERMANENT_REFUSALS = (400, 409, 413, 422)
@@ -36,19 +32,6 @@ def database_url(config: Config) -> Iterator[str]:
 
         with private_database(paths.data_directory() / "postgres") as url:
             yield url
-
-
-def service_options(config: Config) -> "Options":
-    from fieldlab_api.context import Options
-
-    settings = server_settings(config)
-    return Options(
-        policy=config.section("regression", Policy),
-        private_reads=settings.private_reads,
-        webhook=settings.webhook,
-        public_url=settings.public_url,
-        max_bytes=settings.max_megabytes << 20,
-    )
 
 
 def _sync(path: Path) -> None:
@@ -113,13 +96,13 @@ class Store:
             with httpx.Client(base_url=self.settings.url, headers=headers, timeout=timeout) as http:
                 yield Client(http)
             return
-        from fieldlab_api.app import embedded_app
+        from fieldlab.store.service import application, service_options  # slow to import
 
         # The limit protects a shared service; here it could only turn away the user's own run.
         options = dataclasses.replace(service_options(self._config), max_bytes=sys.maxsize)
         with (
             database_url(self._config) as url,
-            embedded_app(url, options) as app,
+            application(url, options, is_served=False) as app,
             httpx.Client(base_url="http://fieldlab", transport=InProcess(app)) as http,
         ):
             yield Client(http)
@@ -145,7 +128,7 @@ class Store:
         return receipt
 
     def _stored(self, receipts: list[Receipt]) -> str:
-        program = os.environ.get("FIELDLAB_PROGRAM", "fieldlab")
+        program = paths.program_name()
         last = receipts[-1].id
         line = f"Stored run {str(last)[:8]}"
         if len(receipts) > 1:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from psycopg import conninfo, sql
 
-from fieldlab import process
-from fieldlab.errors import LabFault, UsageError
+from fieldlab.base import process
+from fieldlab.base.errors import LabFault, UsageError
 from fieldlab.store import replacing
 from fieldlab.store.private import postgres_binaries
-from fieldlab_api import schema
+from fieldlab.store.service import schema
 
 _MAGIC = b"PGDMP"
 _HOURS = 3600

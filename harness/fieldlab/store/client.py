@@ -7,7 +7,7 @@ from uuid import UUID
 
 import httpx
 
-from fieldlab.errors import LabFault, UsageError, shorten
+from fieldlab.base.errors import LabFault, UsageError, shorten
 from fieldlab.record.model import Run, as_text
 from fieldlab.record.wire import (
     BoardHealth,

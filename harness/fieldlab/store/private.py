@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-from fieldlab.errors import LabFault
+from fieldlab.base.errors import LabFault
 
 _START_SECONDS = 300  # recovery after a crash replays up to a gigabyte of log
 

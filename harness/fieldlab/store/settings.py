@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from fieldlab.config import Config
-from fieldlab.errors import UsageError
-from fieldlab.tomlfile import Table, read_text, validate
+from fieldlab.base.config import Config
+from fieldlab.base.errors import UsageError
+from fieldlab.base.tomlfile import Table, read_text, validate
 
 _VARIABLES = {
     "url": "FIELDLAB_SERVER",

@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Sequence
 from random import Random
 
+from fieldlab.base.errors import VariantFailure
 from fieldlab.boards.driver import Watcher
-from fieldlab.catalogue.operations import Level, Operation, Role
-from fieldlab.errors import VariantFailure
-from fieldlab.oracle.solving import Solver
-from fieldlab.suites import leaks
-from fieldlab.suites.bench import Bench, open_bench
-from fieldlab.suites.job import Job
-from fieldlab.suites.leaks import Row
-from fieldlab.suites.samples import sample_inputs
-from fieldlab.suites.vectors import operand_pool
+from fieldlab.model.operations import Level, Operation, Role
+from fieldlab.model.oracle.solving import Solver
+from fieldlab.suites.common import leaks
+from fieldlab.suites.common.bench import Bench, open_bench
+from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.leaks import Row
+from fieldlab.suites.common.samples import sample_inputs
+from fieldlab.suites.common.vectors import operand_pool
 
 # Valgrind follows secrecy, not values: a clean path is the path of every input.
 _VALGRIND_INPUTS = 2

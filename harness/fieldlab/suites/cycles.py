@@ -7,9 +7,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fieldlab.catalogue.operations import Level, Operation
-from fieldlab.suites.chains import TimedChain
-from fieldlab.suites.job import Job
+from fieldlab.model.operations import Level, Operation
+from fieldlab.suites.common.chains import TimedChain
+from fieldlab.suites.common.job import Job
 
 OUTLIER_SIGMAS = 2.5
 

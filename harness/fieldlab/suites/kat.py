@@ -4,16 +4,16 @@ import dataclasses
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 
+from fieldlab.base.errors import VariantCrash
 from fieldlab.build.image import build_image
-from fieldlab.catalogue.operations import Level, Operation
-from fieldlab.errors import VariantCrash
+from fieldlab.model.operations import Level, Operation
 from fieldlab.record.model import Counterexample
-from fieldlab.suites.bench import Bench, Cases, open_bench
-from fieldlab.suites.job import Job, SuiteFailure
-from fieldlab.suites.judge import Finding, Judge
-from fieldlab.suites.memo import Memo
-from fieldlab.suites.replay import counterexample_of, describe, parse_case
-from fieldlab.suites.vectors import cases_for
+from fieldlab.suites.common.bench import Bench, Cases, open_bench
+from fieldlab.suites.common.job import Job, SuiteFailure
+from fieldlab.suites.common.judge import Finding, Judge
+from fieldlab.suites.common.memo import Memo
+from fieldlab.suites.common.replay import counterexample_of, describe, parse_case
+from fieldlab.suites.common.vectors import cases_for
 
 # The sanitizers look for faults that hardly depend on the operands, so a sample of each set will do.
 _SANITIZED_CASES, _SANITIZED_SLOW_CASES = 200, 4

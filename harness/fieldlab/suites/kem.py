@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from fieldlab.catalogue.operations import OPERATIONS, Operation
-from fieldlab.errors import Unsupported, VariantFailure
-from fieldlab.oracle.known_answers import KnownAnswer, coins_of, computed_answers, standard_answers
-from fieldlab.oracle.sike import official_sets, sike_parameters
-from fieldlab.suites.bench import Cases
-from fieldlab.suites.job import Job
-from fieldlab.suites.judge import misconduct
+from fieldlab.base.errors import Unsupported, VariantFailure
+from fieldlab.model.operations import OPERATIONS, Operation
+from fieldlab.model.oracle.known_answers import KnownAnswer, coins_of, computed_answers, standard_answers
+from fieldlab.model.oracle.sike import official_sets, sike_parameters
+from fieldlab.suites.common.bench import Cases
+from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.judge import misconduct
 
 _NEEDED = ("sike_keygen", "sike_encaps", "sike_decaps")
 # The oracle needs about a second for a record, so it answers only this many.

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from fieldlab.base.errors import LabFault, Unsupported, VariantFailure
 from fieldlab.boards.driver import Watcher
+from fieldlab.boards.link.protocol import INSTRUCTION_CLASSES, Command, WatchMode, unpack_words
 from fieldlab.build.footprint import code_bytes
 from fieldlab.build.image import EMPTY, KNOWN_FRAMES
-from fieldlab.catalogue.operations import Operation
-from fieldlab.errors import LabFault, Unsupported, VariantFailure
-from fieldlab.link.protocol import INSTRUCTION_CLASSES, Command, WatchMode, unpack_words
-from fieldlab.suites.bench import Bench, Cases, Staged
-from fieldlab.suites.job import Job
-from fieldlab.suites.judge import misconduct
-from fieldlab.suites.leaks import watch
-from fieldlab.suites.samples import sample_inputs
+from fieldlab.model.operations import Operation
+from fieldlab.suites.common.bench import Bench, Cases, Staged
+from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.judge import misconduct
+from fieldlab.suites.common.leaks import watch
+from fieldlab.suites.common.samples import sample_inputs
 
 
 def _stack_bytes(bench: Bench, staged: Staged) -> int:

@@ -13,7 +13,7 @@ from psycopg_pool import ConnectionPool
 from starlette.exceptions import HTTPException
 
 from fieldlab import __version__
-from fieldlab.errors import UsageError
+from fieldlab.base.errors import UsageError
 from fieldlab_api import schema, webhook
 from fieldlab_api.context import Context, Options
 from fieldlab_api.documents import explain

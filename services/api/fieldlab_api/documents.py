@@ -13,7 +13,7 @@ from uuid import UUID
 
 from pydantic import ValidationError
 
-from fieldlab.errors import UsageError, shorten
+from fieldlab.base.errors import UsageError, shorten
 from fieldlab.record.model import SCHEMA, Result, Run
 
 # Far beyond any measurement, and close enough that no ratio of two figures overflows.

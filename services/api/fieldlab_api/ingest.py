@@ -10,7 +10,7 @@ from uuid import UUID
 from psycopg.rows import tuple_row
 from psycopg.types.json import Jsonb
 
-from fieldlab.errors import UsageError
+from fieldlab.base.errors import UsageError
 from fieldlab.record.model import BoardInfo, Row, Run
 from fieldlab.record.regressions import Policy
 from fieldlab.record.series import Build, Measure, Rows, by_build

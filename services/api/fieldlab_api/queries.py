@@ -3,7 +3,7 @@
 import gzip
 from uuid import UUID
 
-from fieldlab.errors import UsageError, shorten
+from fieldlab.base.errors import UsageError, shorten
 from fieldlab.record.wire import FindingRow
 from fieldlab_api.filters import (
     CheckFilter,

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import sql
 from psycopg.rows import dict_row
 
-from fieldlab.errors import LabFault, UsageError
+from fieldlab.base.errors import LabFault, UsageError
 
 Row = dict[str, Any]
 Connection = psycopg.Connection[Row]

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from fieldlab.errors import UsageError, unknown_name
+from fieldlab.base.errors import UsageError, unknown_name
 from fieldlab_api.schema import Connection, Row
 
 # Every token can read.

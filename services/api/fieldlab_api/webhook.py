@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 import psycopg
 
-from fieldlab.errors import LabFault
+from fieldlab.base.errors import LabFault
 from fieldlab.record.wire import FindingRow
 from fieldlab_api.context import Context
 from fieldlab_api.schema import ANNOUNCING, Connection, one

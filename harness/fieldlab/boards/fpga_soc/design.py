@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pythondata_cpu_vexriscv
 
-from fieldlab import paths
-from fieldlab.build.cache import digest, files_digest, folder_of
+from fieldlab.base import paths
+from fieldlab.base.cache import digest, files_digest, folder_of
 from fieldlab.build.image import Accelerator
 
 FOLDER = paths.BOARDS / "fpga-soc"

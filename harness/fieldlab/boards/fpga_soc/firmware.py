@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fieldlab import process
+from fieldlab.base import process
+from fieldlab.base.cache import digest, file_digest, files_digest
+from fieldlab.base.errors import Unsupported, VariantFailure
 from fieldlab.boards.driver import Driver
 from fieldlab.boards.fpga_soc.design import FOLDER, soc_sources
-from fieldlab.build.cache import digest, file_digest, files_digest
 from fieldlab.build.image import Image
 from fieldlab.build.toolchain import Toolchain
-from fieldlab.errors import Unsupported, VariantFailure
 from fieldlab.record.model import Setup
 
 BAUD = 1_000_000

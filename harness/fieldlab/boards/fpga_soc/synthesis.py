@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from fieldlab import process
+from fieldlab.base import process
+from fieldlab.base.cache import cached, digest, file_digest
+from fieldlab.base.errors import LabFault, Unsupported, VariantFailure
 from fieldlab.boards.fpga_soc.design import FOLDER, Design, socket_design, ulx3s_design
-from fieldlab.build.cache import cached, digest, file_digest
 from fieldlab.build.image import Accelerator
-from fieldlab.errors import LabFault, Unsupported, VariantFailure
 
 CLOCK_MHZ = 25
 ECP5_SCRIPT = "synth_ecp5"

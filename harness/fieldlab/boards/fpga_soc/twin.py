@@ -3,14 +3,14 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from fieldlab.base.tomlfile import refuse_unknown_keys
 from fieldlab.boards.driver import Watcher
+from fieldlab.boards.facts import Board
 from fieldlab.boards.fpga_soc import verilator
 from fieldlab.boards.fpga_soc.design import socket_design, twin_design
 from fieldlab.boards.fpga_soc.firmware import BAUD, SocDriver, flat_binary
+from fieldlab.boards.link.streams import Stream, open_serial_twin
 from fieldlab.build.image import Accelerator, Image
-from fieldlab.catalogue.boards import Board
-from fieldlab.link.streams import Stream, open_serial_twin
-from fieldlab.tomlfile import refuse_unknown_keys
 
 
 def twin_command(accelerator: Accelerator | None) -> list[str | Path]:

@@ -9,16 +9,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fieldlab import process
+from fieldlab.base import process
+from fieldlab.base.errors import LabFault, VariantFailure
+from fieldlab.base.tomlfile import validate
 from fieldlab.boards.driver import Watcher
+from fieldlab.boards.facts import Board
 from fieldlab.boards.fpga_soc import synthesis
 from fieldlab.boards.fpga_soc.firmware import BAUD, SocDriver, flat_binary
+from fieldlab.boards.link.streams import Stream, open_serial
 from fieldlab.boards.physical import Fixture, PhysicalOptions, check_plugged_in, require_port, wait_until
 from fieldlab.build.image import Accelerator, Image
-from fieldlab.catalogue.boards import Board
-from fieldlab.errors import LabFault, VariantFailure
-from fieldlab.link.streams import Stream, open_serial
-from fieldlab.tomlfile import validate
 
 _UPLOAD_ATTEMPTS = 3
 _CONFIGURE_SECONDS = 300

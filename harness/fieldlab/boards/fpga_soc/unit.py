@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from random import Random
 
+from fieldlab.base.errors import UsageError, VariantFailure, unknown_name
 from fieldlab.boards.fpga_soc.design import Design, socket_design
 from fieldlab.boards.fpga_soc.verilator import build_library
 from fieldlab.build.image import Accelerator, accelerator_of
 from fieldlab.build.layers import compose
-from fieldlab.catalogue.fields import parse_field
-from fieldlab.catalogue.targets import all_targets
-from fieldlab.catalogue.variants import load_variants
-from fieldlab.errors import UsageError, VariantFailure, unknown_name
+from fieldlab.build.variants import load_variants
+from fieldlab.model.fields import parse_field
+from fieldlab.model.targets import all_targets
 
 __all__ = ["RAM", "Design", "Model", "Unit", "accelerator_for"]
 

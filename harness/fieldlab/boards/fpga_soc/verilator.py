@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from fieldlab import paths, process, tools
+from fieldlab.base import paths, process, tools
+from fieldlab.base.cache import cached, digest, files_digest
+from fieldlab.base.errors import LabFault, VariantFailure
 from fieldlab.boards.fpga_soc.design import FOLDER, RTL, Design, literal
-from fieldlab.build.cache import cached, digest, files_digest
-from fieldlab.errors import LabFault, VariantFailure
 
 PACKAGES = ("verilator", "g++")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from fieldlab.errors import UsageError
+from fieldlab.base.errors import UsageError
 from fieldlab_api import comparing, queries
 from fieldlab_api.context import Lab
 from fieldlab_api.filters import CompareFilter, HistoryFilter, Name, Parameters, SpeedupFilter

@@ -6,8 +6,8 @@ from uuid import UUID
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from fieldlab.record.exports import FORMATS
 from fieldlab.record.model import RunKind
+from fieldlab.report.exports import FORMATS
 from fieldlab_api import queries
 from fieldlab_api.context import Lab
 from fieldlab_api.filters import (

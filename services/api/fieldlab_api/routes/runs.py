@@ -8,10 +8,10 @@ from uuid import UUID
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
-from fieldlab.errors import unknown_name
-from fieldlab.record.exports import FORMATS, narrowed
+from fieldlab.base.errors import unknown_name
 from fieldlab.record.model import Label, Line, Run
 from fieldlab.record.wire import Receipt
+from fieldlab.report.exports import FORMATS, narrowed
 from fieldlab_api import queries
 from fieldlab_api.answers import RunRow
 from fieldlab_api.context import Context, Lab, needs

@@ -1,0 +1,1 @@
+"""Errors, paths, configuration, files, the cache, processes, the sandbox and git."""

@@ -1,0 +1,35 @@
+"""Where the lab's sources, cache and data live."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+
+# A wheel carries impls/, boards/ and harness/agent/ beside the package, laid out as in a checkout.
+_INSTALLED = PACKAGE.parent / "fieldlab_resources"
+RESOURCES = _INSTALLED if _INSTALLED.is_dir() else PACKAGE.parent.parent
+IMPLS = RESOURCES / "impls"
+COMMON = IMPLS / "common"
+BOARDS = RESOURCES / "boards"
+AGENT = RESOURCES / "harness" / "agent"
+
+
+def _user_directory(override: str, xdg_variable: str, default: str) -> Path:
+    if chosen := os.environ.get(override):
+        return Path(chosen).resolve()
+    return Path(os.environ.get(xdg_variable) or Path.home() / default).resolve() / "fieldlab"
+
+
+def cache_directory() -> Path:
+    """Build products. Safe to delete."""
+    return _user_directory("FIELDLAB_CACHE", "XDG_CACHE_HOME", ".cache")
+
+
+def data_directory() -> Path:
+    """Run records and the private database."""
+    return _user_directory("FIELDLAB_HOME", "XDG_DATA_HOME", ".local/share")
+
+
+def program_name() -> str:
+    """How the user starts fieldlab, for the commands that we print."""
+    return os.environ.get("FIELDLAB_PROGRAM", "fieldlab")

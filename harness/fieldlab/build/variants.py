@@ -1,0 +1,214 @@
+"""Variants and their manifests. docs/variants.md describes every key."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from fieldlab.base import paths
+from fieldlab.base.errors import UsageError, unknown_name
+from fieldlab.base.tomlfile import (
+    Identifier,
+    Name,
+    Table,
+    read_toml,
+    refuse_unknown_keys,
+    tables_of,
+    validate,
+)
+from fieldlab.model.fields import parse_field
+from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.targets import all_targets
+
+MANIFEST = "variant.toml"
+SOURCE_SUFFIXES = (".c", ".S", ".s")
+
+
+class Gateware(Table):
+    """An accelerator for the FPGA SoC."""
+
+    module: Identifier
+    sources: list[str] = []
+    parameters: dict[Identifier, int] = {}
+
+
+class Figure(Table):
+    """A figure that the variant's `uint32_t function(void)` measures on the board."""
+
+    op: str
+    metric: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=48)]
+    function: Identifier
+    divisor: Annotated[int, Field(ge=1)] = 1
+    method: Annotated[str, Field(max_length=200)] = ""
+
+
+class Manifest(Table):
+    name: Name
+    description: Annotated[str, Field(max_length=500)] = ""
+    base: str | None = None
+    provides: list[str] = []
+    uses: dict[str, list[str]] = {}
+    variable_time: list[str] = []
+
+    sources: list[str] = []
+    generator: str | None = None
+    options: dict[str, Any] = {}
+    include_dirs: list[str] = []
+    defines: dict[Identifier, str | int] = {}
+    libraries: list[Name] = []
+    gateware: Gateware | None = None
+    figures: list[Figure] = []
+
+    targets: list[str] | None = None
+    cpu_features: list[Identifier] = []
+    fields: list[str] | None = None
+    home_fields: list[str] = []
+    best_on: list[str] = []
+
+    representation: Literal["montgomery", "opaque"] | None = None
+    range: Literal["p", "2p"] | None = None
+    limb_bits: Annotated[int, Field(ge=8, le=64)] | None = None
+    limbs: Annotated[int, Field(ge=1, le=256)] | None = None
+    radix_bits: Annotated[int, Field(ge=0, le=4096)] | None = None
+    element_bytes: Annotated[int, Field(ge=16, le=768)] | None = None
+    adapts: Literal["montgomery", "any"] | None = None
+
+    @property
+    def files(self) -> list[str]:
+        """Every file and folder that it names."""
+        gateware = self.gateware.sources if self.gateware else []
+        return [*self.sources, *filter(None, [self.generator]), *self.include_dirs, *gateware]
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    manifest: Manifest
+    folder: Path
+    base: "Variant | None"
+    added_from: Path | None  # the --impls folder that brought it, or None for one of the lab's own
+    common: Path = paths.COMMON  # the contract and the derived operations that it is built with
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def lineage(self) -> list["Variant"]:
+        """Itself, its base, and so on."""
+        return [self, *(self.base.lineage if self.base else [])]
+
+
+def _check_names(manifest: Manifest, where: str) -> None:
+    used = [name for user, names in manifest.uses.items() for name in (user, *names)]
+    for key, kind, names, known in (
+        ("provides", "operation", manifest.provides, OPERATIONS),
+        ("variable_time", "operation", manifest.variable_time, OPERATIONS),
+        ("uses", "operation", used, OPERATIONS),
+        ("figures", "operation", [figure.op for figure in manifest.figures], OPERATIONS),
+        ("targets", "target", manifest.targets or [], all_targets()),
+        ("best_on", "target", manifest.best_on, all_targets()),
+    ):
+        for name in names:
+            if name not in known:
+                raise UsageError(f"{where}: key '{key}': {unknown_name(kind, name, known)}")
+    for key, fields in (("fields", manifest.fields or []), ("home_fields", manifest.home_fields)):
+        for text in fields:
+            try:
+                parse_field(text)
+            except UsageError as error:
+                raise UsageError(f"{where}: key '{key}': {error}") from error
+
+
+def _check_files(manifest: Manifest, folder: Path, where: str) -> None:
+    for key, names, suffixes in (
+        ("sources", manifest.sources, SOURCE_SUFFIXES),
+        ("generator", [manifest.generator] if manifest.generator else [], (".py",)),
+        ("gateware.sources", manifest.gateware.sources if manifest.gateware else [], (".sv", ".v")),
+    ):
+        for name in names:
+            if not name.endswith(suffixes):
+                raise UsageError(
+                    f"{where}: key '{key}': expected {' or '.join(suffixes)} files, found {name!r}"
+                )
+            if "\0" in name or not (folder / name).is_file():
+                raise UsageError(f"{where}: key '{key}': there is no file {name!r} in {folder}")
+    for name in manifest.include_dirs:
+        if "\0" in name or not (folder / name).is_dir():
+            raise UsageError(f"{where}: key 'include_dirs': there is no folder {name!r} in {folder}")
+
+
+def _check_consistency(manifest: Manifest, where: str) -> None:
+    if manifest.provides and not (manifest.sources or manifest.generator):
+        raise UsageError(f"{where}: key 'sources' is required: expected the files that define `provides`")
+    if manifest.sources and not (manifest.provides or manifest.generator):
+        raise UsageError(
+            f"{where}: key 'provides' is required: expected the operations that `sources` define"
+        )
+    if (manifest.representation == "opaque") != (manifest.element_bytes is not None):
+        raise UsageError(f"{where}: keys 'element_bytes' and representation = \"opaque\" go together")
+    if manifest.representation == "opaque" and not {"fp_encode", "fp_decode"} <= set(manifest.provides):
+        raise UsageError(f"{where}: key 'provides': an opaque representation needs fp_encode and fp_decode")
+
+
+def read_manifests(path: Path) -> list[Manifest]:
+    document = read_toml(path)
+    refuse_unknown_keys(document, ["variant"], f"{path} (each entry starts with [[variant]])")
+    manifests = []
+    for number, table in enumerate(tables_of(document, "variant", str(path)), 1):
+        where = f"{path}: [[variant]] {number}"
+        manifest = validate(Manifest, table, where)
+        _check_names(manifest, where)
+        _check_files(manifest, path.parent, where)
+        _check_consistency(manifest, where)
+        manifests.append(manifest)
+    if not manifests:
+        raise UsageError(f"{path}: expected at least one [[variant]] table")
+    return manifests
+
+
+def _manifest_paths(folder: Path) -> list[Path]:
+    if folder.name == MANIFEST and folder.is_file():
+        return [folder]
+    if not folder.is_dir():
+        raise UsageError(f"{folder}: no such folder")
+    found = [folder / MANIFEST] if (folder / MANIFEST).exists() else sorted(folder.glob(f"*/{MANIFEST}"))
+    if not found:
+        raise UsageError(f"{folder}: no {MANIFEST} in this folder or in the folders directly inside it")
+    return found
+
+
+def load_variants(extra_folders: Iterable[Path] = (), impls: Path = paths.IMPLS) -> dict[str, Variant]:
+    """The lab's own variants, then those of each extra folder. `impls` may be another checkout's."""
+    origins: dict[Path, Path | None] = dict.fromkeys(_manifest_paths(impls))
+    for folder in extra_folders:
+        origins |= {path.resolve(): folder for path in _manifest_paths(folder)}
+
+    entries: dict[str, tuple[Manifest, Path]] = {}
+    for path in origins:
+        for manifest in read_manifests(path):
+            if manifest.name in entries:
+                other = entries[manifest.name][1]
+                raise UsageError(f"{path}: key 'name': '{manifest.name}' is already defined in {other}")
+            entries[manifest.name] = manifest, path
+
+    variants: dict[str, Variant] = {}
+
+    def resolve(name: str, dependents: tuple[str, ...]) -> Variant:
+        manifest, path = entries[name]
+        if name in dependents:
+            raise UsageError(f"{path}: key 'base': a cycle: {' -> '.join((*dependents, name))}")
+        if manifest.base is not None and manifest.base not in entries:
+            raise UsageError(f"{path}: key 'base': {unknown_name('variant', manifest.base, entries)}")
+        if name not in variants:
+            base = resolve(manifest.base, (*dependents, name)) if manifest.base else None
+            variants[name] = Variant(manifest, path.parent, base, origins[path], impls / "common")
+        return variants[name]
+
+    return {name: resolve(name, ()) for name in entries}
+
+
+def substance(variant: Variant) -> dict[str, Any]:
+    """The keys of its manifest that can change a build or a verdict."""
+    return variant.manifest.model_dump(exclude={"description", "best_on", "home_fields"})

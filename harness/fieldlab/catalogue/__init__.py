@@ -1,1 +1,0 @@
-"""What can be run: fields, operations, variants, targets, boards and profiles."""

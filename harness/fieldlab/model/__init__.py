@@ -1,0 +1,1 @@
+"""What is computed: fields, workloads and their operations, representations, and the oracle."""

@@ -1,1 +1,0 @@
-"""The lab's job queue, and the runner that works it."""

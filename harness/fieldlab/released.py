@@ -1,0 +1,102 @@
+"""The names that modules had in earlier releases. `import` and `python -m` still take them."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import CodeType, ModuleType
+
+# Old name to new, both below `fieldlab`. A package's entry covers its modules, unless they have their own.
+# A module that was split lists its parts, and `python -m` runs the last.
+MOVED = {
+    "boards.fpga_soc.resources": ["studies.synthesis"],
+    "build.cache": ["base.cache"],
+    "catalogue": ["model"],
+    "catalogue.boards": ["boards.facts"],
+    "catalogue.profiles": ["run.profiles"],
+    "catalogue.variants": ["build.variants"],
+    "check": ["unattended.check"],
+    "config": ["base.config"],
+    "emit": ["studies.emit"],
+    "errors": ["base.errors"],
+    "git": ["base.git"],
+    "link": ["boards.link"],
+    "moduli": ["studies.moduli"],
+    "mutation": ["studies.mutation"],
+    "nightly": ["unattended.nightly"],
+    "nightly.bisection": ["unattended.bisection"],
+    "nightly.reuse": ["run.reuse"],
+    "oracle": ["model.oracle"],
+    "paths": ["base.paths"],
+    "process": ["base.process"],
+    "queue": ["unattended.queue"],
+    "queue.attempt": ["unattended.runner.attempt"],
+    "queue.chores": ["unattended.runner.chores"],
+    "queue.kinds": ["unattended.jobs"],
+    "queue.runner": ["unattended.runner.loop"],
+    "record.escaping": ["report.escaping"],
+    "record.exports": ["report.exports"],
+    "record.tables": ["report.tables"],
+    "record.terminal": ["report.terminal"],
+    "reproduce": ["studies.reproduce"],
+    "run.confirm": ["run.duel", "unattended.confirming"],
+    "run.progress": ["report.progress"],
+    "sandbox": ["base.sandbox"],
+    "sandbox.submission": ["unattended.check.submission"],
+    "suites.bench": ["suites.common.bench"],
+    "suites.chains": ["suites.common.chains"],
+    "suites.job": ["suites.common.job"],
+    "suites.judge": ["suites.common.judge"],
+    "suites.leaks": ["suites.common.leaks"],
+    "suites.memo": ["suites.common.memo"],
+    "suites.replay": ["suites.common.replay"],
+    "suites.samples": ["suites.common.samples"],
+    "suites.vectors": ["suites.common.vectors"],
+    "tomlfile": ["base.tomlfile"],
+    "tools": ["base.tools"],
+}
+
+
+def _new_names(old: str) -> list[str]:
+    package, *words = old.split(".")
+    for length in range(len(words) if package == "fieldlab" else 0, 0, -1):
+        if parts := MOVED.get(".".join(words[:length])):
+            return [".".join([package, part, *words[length:]]) for part in parts]
+    return []
+
+
+class _Forwarder(Loader):
+    def __init__(self, targets: Sequence[str]) -> None:
+        self._targets = targets
+
+    def exec_module(self, module: ModuleType) -> None:
+        """A plain module becomes the very same object. A package keeps its old name, so that its modules
+        are looked up in the table too."""
+        if len(self._targets) == 1 and not hasattr(module, "__path__"):
+            sys.modules[module.__name__] = importlib.import_module(self._targets[0])
+            return
+
+        def forward(name: str) -> object:
+            for part in map(importlib.import_module, self._targets):
+                if hasattr(part, name):
+                    return getattr(part, name)
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+        vars(module)["__getattr__"] = forward
+
+    def get_code(self, _: str) -> CodeType | None:
+        spec = importlib.util.find_spec(self._targets[-1])
+        assert spec is not None and isinstance(spec.loader, SourceFileLoader)
+        return spec.loader.get_code(spec.name)
+
+
+class OldNames(MetaPathFinder):
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        targets = _new_names(name)
+        found = importlib.util.find_spec(targets[-1]) if targets else None
+        if found is None:
+            return None
+        is_package = found.submodule_search_locations is not None
+        return ModuleSpec(name, _Forwarder(targets), origin=found.origin, is_package=is_package)

@@ -1,0 +1,1 @@
+"""Runs as people and other tools read them: tables, exports and progress."""

@@ -1,0 +1,1 @@
+"""What is done with built variants besides a run: emit, mutate, moduli, reproduce and synthesis."""

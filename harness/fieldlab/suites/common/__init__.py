@@ -1,0 +1,1 @@
+"""What the suites share: the job, the bench, vectors and the judge."""

@@ -1,0 +1,248 @@
+"""An image on a board, with the agent's commands in terms of operations and operands."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from fieldlab.base.errors import LabFault, UsageError, VariantCrash
+from fieldlab.boards.driver import Driver
+from fieldlab.boards.link import protocol
+from fieldlab.boards.link.agent import Agent
+from fieldlab.boards.link.protocol import Command, Conduct, Slot
+from fieldlab.build.image import INIT, Image
+from fieldlab.model.operations import ELEMENTS, OPERATIONS, Chain, Kind, Level, Operation, Parameter, Role
+from fieldlab.model.oracle.operands import Shape, Stored, shape_of
+from fieldlab.model.oracle.representations.opaque import Opaque
+from fieldlab.suites.common.memo import Memo
+
+_SLOT_ALIGNMENT = 64
+# How much slower than nominal a call may be: -O0, sanitizers, a naive variant, a busy machine.
+_SLOWDOWN_ALLOWED = 30
+_WATCH_SLOWDOWN = 30
+
+# For each parameter, the first parameter that is the same object.
+Aliasing = tuple[int, ...]
+
+
+def grace_seconds() -> float:
+    """The part of every deadline that does not depend on the work."""
+    text = os.environ.get("FIELDLAB_DEADLINE", "10")
+    if not text.isdecimal() or not 1 <= int(text) <= 86_400:
+        raise UsageError(f"FIELDLAB_DEADLINE: expected 1 to 86400 seconds, found {text!r}")
+    return int(text)
+
+
+def unaliased(operation: Operation) -> Aliasing:
+    return tuple(range(len(operation.parameters)))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Case k takes operands[k // period % len(operands)]."""
+
+    operands: Sequence[Stored]
+    period: int = 1
+
+    def index(self, case: int) -> int:
+        return case // self.period % len(self.operands)
+
+
+@dataclass(frozen=True)
+class Cases:
+    operation: Operation
+    aliasing: Aliasing
+    pools: Sequence[Pool]  # one for each input; aliased inputs must have the same one
+    count: int
+    # What the oracle expects of ranges of these cases. A copy with a smaller count may share it.
+    answers: Memo = field(default_factory=Memo, compare=False, repr=False)
+
+    def inputs(self, case: int) -> list[Stored]:
+        return [pool.operands[pool.index(case)] for pool in self.pools]
+
+    @staticmethod
+    def listed(
+        operation: Operation, rows: Sequence[Sequence[Stored]], aliasing: Aliasing | None = None
+    ) -> "Cases":
+        pools = [Pool(column) for column in zip(*rows, strict=True)]
+        return Cases(operation, aliasing or unaliased(operation), pools, len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Staged:
+    """Cases laid out in the agent's arena."""
+
+    cases: Cases
+    call: bytes
+    uploads: list[tuple[int, bytes]]
+    slot_names: list[str]
+    output_slots: list[int]  # for each output parameter, its place among the slots that are reported
+    output_shapes: list[Shape]  # of the reported slots
+    free_offset: int
+
+
+class Bench:
+    def __init__(self, driver: Driver, image: Image, agent: Agent, slowdown: float) -> None:
+        self.driver, self.image, self.agent = driver, image, agent
+        self.field = image.composition.field
+        self.representation = image.composition.representation
+        self.shape = cache(lambda kind: shape_of(kind, self.field, self.representation))
+        self._is_opaque = isinstance(self.representation, Opaque)
+        self._slowdown = slowdown
+        self._grace = grace_seconds()
+        self._loaded: Staged | None = None
+        self._resident: dict[int, bytes] = {}
+        if INIT in image.functions:
+            self.call_bare(INIT)
+
+    def nominal_seconds(self, operation: Operation) -> float:
+        """Roughly what one call of c-ref takes on this board, with the agent's work around it."""
+        words = -(-self.field.p.bit_length() // self.representation.word_bits)
+        cycles = operation.cost(self.field) * 16 * words**2 + 80 * words + 400
+        return cycles / self.driver.board.cycles_per_second
+
+    def room_for(self, operation: Operation) -> int:
+        """How many cases with operands of their own fit in the arena."""
+        slots = sum(
+            self.shape(parameter.kind).size + 3 * _SLOT_ALIGNMENT for parameter in operation.parameters
+        )
+        per_case = sum(self.shape(parameter.kind).padded_size for parameter in operation.inputs)
+        return (self.agent.arena_bytes - slots - _SLOT_ALIGNMENT) // per_case
+
+    def stage(self, cases: Cases, function: str | None = None) -> Staged:
+        operation = cases.operation
+        pools = dict(zip(operation.inputs, cases.pools, strict=True))
+        groups: dict[int, list[Parameter]] = {}
+        for parameter, first in zip(operation.parameters, cases.aliasing, strict=True):
+            groups.setdefault(first, []).append(parameter)
+
+        # Pools come first and keep their place, so that operations on the same operands share one upload.
+        offset, uploads, placed = 0, [], {}
+        for parameter, pool in pools.items():
+            if id(pool.operands) not in placed:
+                placed[id(pool.operands)] = offset
+                data = self.shape(parameter.kind).pack(self._to_board(parameter.kind, pool.operands))
+                uploads.append((offset, data))
+                offset += len(data)
+
+        slots = []
+        for members in groups.values():
+            offset = -(-(offset + protocol.GUARD_BYTES) // _SLOT_ALIGNMENT) * _SLOT_ALIGNMENT
+            size, role = self.shape(members[0].kind).size, Role(0)
+            source: tuple[int, ...] = ()
+            for member in members:
+                role |= member.role
+                if member in pools:
+                    pool = pools[member]
+                    source = placed[id(pool.operands)], len(pool.operands), pool.period
+            slots.append(Slot(role.value, offset, size, *source))
+            offset += size + protocol.GUARD_BYTES
+        if offset > self.agent.arena_bytes:
+            raise LabFault(f"the operands of {operation.name} need {offset:,} bytes, more than the agent has")
+
+        slot_of = {member: index for index, members in enumerate(groups.values()) for member in members}
+        reported = sorted({slot_of[parameter]: parameter.kind for parameter in operation.outputs}.items())
+        arguments = [slot_of[each] for each in operation.parameters if Role.RETURNED not in each.role]
+        return Staged(
+            cases,
+            protocol.pack_call(self.image.functions.index(function or operation.name), arguments, slots),
+            uploads,
+            ["=".join(member.name for member in members) for members in groups.values()],
+            [[slot for slot, _ in reported].index(slot_of[parameter]) for parameter in operation.outputs],
+            [self.shape(kind) for _, kind in reported],
+            -(-offset // 4) * 4,
+        )
+
+    def run(
+        self, staged: Staged, command: Command, first: int, count: int, options: Sequence[int] = ()
+    ) -> tuple[Conduct, bytes]:
+        if self._loaded is not staged:
+            for offset, data in staged.uploads:
+                if self._resident.get(offset) != data:
+                    self.agent.write(offset, data)
+            self._resident = dict(staged.uploads)
+            self.agent.prepare(staged.call)
+            self._loaded = staged
+        operation = staged.cases.operation
+        seconds = self._grace + self._slowdown * (count + 1) * self.nominal_seconds(operation)
+        try:
+            return self.agent.run(command, seconds, first, count, options)
+        except VariantCrash as crash:
+            place = "" if crash.address is None else f" at {self.image.locate(crash.address)}"
+            log = self.agent.stream.log()
+            raise VariantCrash(f"{operation.name} {crash}{place}\n{log}".strip()) from crash
+
+    def read_outputs(self, staged: Staged, data: bytes) -> list[list[Stored]]:
+        """Each case's outputs, one for each output parameter."""
+        rows, offset = [], 0
+        while offset < len(data):
+            slots = []
+            for shape in staged.output_shapes:
+                slots.append(shape.unpack(data, offset))
+                offset += shape.padded_size
+            rows.append([slots[index] for index in staged.output_slots])
+        return rows
+
+    def from_board(self, operation: Operation, rows: list[list[Stored]]) -> list[list[Stored]]:
+        """Outputs in the oracle's terms, which differ from the board's only for an opaque representation."""
+        if not self._is_opaque:
+            return rows
+        columns = [
+            self._converted("fp_encode", column) if parameter.kind in ELEMENTS else column
+            for parameter, column in zip(operation.outputs, zip(*rows, strict=True), strict=True)
+        ]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def outputs(self, staged: Staged, first: int, count: int) -> tuple[Conduct, list[list[Stored]]]:
+        """Runs these cases. Stops after a request in which a promise was broken."""
+        step = protocol.REPLY_BYTES // sum(shape.padded_size for shape in staged.output_shapes)
+        conduct, rows = Conduct(0, 0, 0), []
+        for start in range(first, first + count, step):
+            conduct, data = self.run(staged, Command.LIST, start, min(step, first + count - start))
+            rows += self.read_outputs(staged, data)
+            if conduct:
+                break
+        return conduct, self.from_board(staged.cases.operation, rows)
+
+    def call(self, operation: Operation, inputs: Sequence[Stored]) -> tuple[Conduct, list[Stored]]:
+        conduct, rows = self.outputs(self.stage(Cases.listed(operation, [inputs])), 0, 1)
+        return conduct, rows[0]
+
+    def stage_bare(self, function: str, cost: float = 1000) -> Staged:
+        """A function without arguments, whose 32-bit return value is its one output."""
+        result = Parameter("result", Kind.FLAG, Role.OUTPUT | Role.RETURNED)
+        return self.stage(Cases(Operation(function, Level.FP, (result,), Chain.REPEATED, cost), (0,), [], 1))
+
+    def call_bare(self, function: str) -> int:
+        return self.outputs(self.stage_bare(function), 0, 1)[1][0][0][0]
+
+    def _to_board(self, kind: Kind, operands: Sequence[Stored]) -> Sequence[Stored]:
+        return self._converted("fp_decode", operands) if kind in ELEMENTS and self._is_opaque else operands
+
+    def _converted(self, function: str, operands: Sequence[Stored]) -> list[Stored]:
+        """Passes every element through the variant's own fp_encode or fp_decode."""
+        out, source = OPERATIONS[function].parameters
+        swap = {Kind.FP: Kind.RAW, Kind.BYTES: Kind.BYTES}
+        parameters = tuple(Parameter(each.name, swap[each.kind], each.role) for each in (out, source))
+        operation = Operation(function, Level.FP, parameters, Chain.REPEATED, 2)
+        rows = [[(element,)] for operand in operands for element in operand]
+        elements: list[int] = []
+        step = self.room_for(operation)
+        for start in range(0, len(rows), step):
+            cases = Cases.listed(operation, rows[start : start + step])
+            conduct, outputs = self.outputs(self.stage(cases), 0, cases.count)
+            if conduct:
+                raise VariantCrash(
+                    f"{function} spoils its input, a saved register or the memory near its output"
+                )
+            elements += [row[0][0] for row in outputs]
+        width = len(operands[0])
+        return [tuple(elements[i : i + width]) for i in range(0, len(elements), width)]
+
+
+@contextlib.contextmanager
+def open_bench(driver: Driver, image: Image, watched: bool = False) -> Iterator[Bench]:
+    with driver.connect(image, watched) as stream:
+        agent = Agent(stream, image.build_id, driver.patience)
+        yield Bench(driver, image, agent, _SLOWDOWN_ALLOWED * (_WATCH_SLOWDOWN if watched else 1))

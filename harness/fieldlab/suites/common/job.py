@@ -1,0 +1,162 @@
+"""One cell of the matrix while its suites run: what to do, and where the rows go."""
+
+import contextlib
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from fieldlab.base.cache import digest
+from fieldlab.base.errors import VariantFailure
+from fieldlab.base.paths import program_name
+from fieldlab.base.sandbox import Sandbox
+from fieldlab.boards.driver import Driver
+from fieldlab.boards.link.protocol import Counter
+from fieldlab.build.image import Image
+from fieldlab.build.toolchain import Toolchain
+from fieldlab.build.variants import Variant
+from fieldlab.model.fields import Field
+from fieldlab.model.operations import Operation
+from fieldlab.model.oracle.known_answers import KnownAnswer
+from fieldlab.record.model import Check, Counterexample, Result, Source, Verdict, as_text
+from fieldlab.suites.common.bench import Bench, open_bench
+
+# Part of every fingerprint. Raise it with any change to vectors or methods that could alter a row.
+SUITE_VERSION = 1
+
+# In the order in which they run.
+SUITES = ("kat", "kem", "ct", "memory", "cycles")
+
+
+class SuiteFailure(VariantFailure):
+    def __init__(self, message: str, counterexamples: Sequence[Counterexample]) -> None:
+        super().__init__(message)
+        self.counterexamples = list(counterexamples)
+
+
+@dataclass(eq=False)
+class Job:
+    driver: Driver
+    variant: Variant
+    field: Field
+    toolchain: Toolchain
+    seed: int
+    suites: dict[str, list[Operation]]
+    case: str | None = None  # replaces kat's vectors
+    rsp: Sequence[KnownAnswer] | None = None  # replaces kem's known answers
+    sandbox: Sandbox | None = None  # confines its generators, builds and runs
+
+    def __post_init__(self) -> None:
+        self.image: Image | None = None
+        self.source: Source | None = None  # known once the agent has answered
+        self.checks: list[Check] = []
+        self.results: list[Result] = []
+        self._connection = contextlib.ExitStack()
+        self._bench: Bench | None = None
+        self.compiler = self.toolchain.compiler  # gains its version once the compiler has been found
+        self.fingerprint = ""
+
+    def __str__(self) -> str:
+        return f"{self.driver.board.name} {self.variant.name} {self.field.name}"
+
+    @property
+    def built(self) -> Image:
+        assert self.image is not None
+        return self.image
+
+    def take_image(self, image: Image) -> None:
+        self.image = image
+        gateware = image.accelerator.digest if image.accelerator else None
+        budget = self.driver.board.budget.model_dump()
+        self.fingerprint = digest(
+            image.sha256, gateware, self.driver.setup(), budget, SUITE_VERSION, self.seed
+        )
+
+    @property
+    def bench(self) -> Bench:
+        """Connects on first use, and stays connected from suite to suite."""
+        if self._bench is None:
+            self._bench = self._connection.enter_context(open_bench(self.driver, self.built))
+            is_tsc = self._bench.agent.counter is Counter.TSC
+            self.source = "tsc" if is_tsc else self.driver.board.source
+        return self._bench
+
+    def disconnect(self) -> None:
+        self._bench = None
+        self._connection.close()
+
+    def rng(self, *purpose: str) -> Random:
+        """Independent of the board, the variant and whatever else the run selects."""
+        return Random(" ".join([str(self.seed), hex(self.field.p), *purpose]))
+
+    def command(self, *arguments: str) -> str:
+        """A command line that runs this cell alone."""
+        folders = dict.fromkeys(
+            str(each.added_from.resolve()) for each in self.variant.lineage if each.added_from
+        )
+        words = [program_name(), "run", *(word for folder in folders for word in ("--impls", folder))]
+        words += [
+            "--board",
+            self.driver.board.name,
+            "--variant",
+            self.variant.name,
+            "--field",
+            self.field.argument,
+        ]
+        words += [
+            "--compiler",
+            self.toolchain.compiler,
+            "--opt",
+            self.toolchain.opt,
+            "--seed",
+            str(self.seed),
+        ]
+        return shlex.join([*words, "--no-store", *arguments])
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return {
+            "board": self.driver.board.name,
+            "variant": self.variant.name,
+            "field": self.field.name,
+            "compiler": self.compiler,
+            "flags": self.toolchain.recorded_flags,
+            "image": self.image.sha256 if self.image else "",
+            "fingerprint": self.fingerprint,
+        }
+
+    def add_check(
+        self,
+        suite: str,
+        verdict: Verdict,
+        detail: str = "",
+        op: str | None = None,
+        counterexamples: Sequence[Counterexample] = (),
+    ) -> None:
+        self.checks.append(
+            Check(
+                **self.row,
+                suite=suite,
+                op=op,
+                verdict=verdict,
+                detail=as_text(detail),
+                counterexamples=list(counterexamples),
+            )
+        )
+
+    def add_result(self, op: str, metric: str, value: float, method: str, **statistics: Any) -> None:
+        composition = self.built.composition
+        self.results.append(
+            Result(
+                **self.row,
+                op=op,
+                metric=metric,
+                value=value,
+                source=self.source or self.driver.board.source,
+                method=method,
+                inherited=op in composition.providers and composition.is_inherited(op),
+                constant_time=op not in composition.variable_time,
+                **statistics,
+            )
+        )

@@ -1,0 +1,167 @@
+"""Deciding whether a board's answers are right, from the answers or from their digest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fieldlab.boards.link.protocol import Command, Conduct, unpack_words
+from fieldlab.model.operations import ELEMENTS, Kind, Operation
+from fieldlab.model.oracle.meanings import MEANINGS, Value
+from fieldlab.model.oracle.operands import Stored
+from fieldlab.suites.common.bench import Bench, Cases, Staged
+
+# Work per request, at the board's nominal speed. It bounds how long a hang takes to show.
+_REQUEST_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Finding:
+    cases: Cases
+    index: int
+    problem: str
+    expected: list[Stored]
+    actual: list[Stored]
+
+
+def input_values(bench: Bench, operation: Operation, inputs: Sequence[Stored]) -> list[Value]:
+    return [
+        bench.shape(each.kind).value(operand) for each, operand in zip(operation.inputs, inputs, strict=True)
+    ]
+
+
+def canonical_outputs(bench: Bench, operation: Operation, expected: Value) -> list[Stored]:
+    elements = iter(expected)
+    shapes = [bench.shape(parameter.kind) for parameter in operation.outputs]
+    return [shape.canonical([next(elements) for _ in range(shape.elements)]) for shape in shapes]
+
+
+def fault_in(
+    bench: Bench, operation: Operation, inputs: Sequence[Value], expected: Value, actual: Sequence[Stored]
+) -> str | None:
+    """What is wrong with these outputs, if anything."""
+    shapes = [bench.shape(parameter.kind) for parameter in operation.outputs]
+    values = sum((shape.value(operand) for shape, operand in zip(shapes, actual, strict=True)), ())
+    accepts = MEANINGS[operation.name].accepts
+    if not (accepts(bench.field.p, inputs[0], values) if accepts else values == expected):
+        return "wrong value"
+    for shape, operand in zip(shapes, actual, strict=True):
+        if not all(map(shape.representation.in_range, operand)):
+            return f"right value, but outside the range {shape.representation.describe_range()}"
+    return None
+
+
+def misconduct(bench: Bench, conduct: Conduct, slot_names: Sequence[str]) -> str | None:
+    def named(mask: int, names: Sequence[str]) -> str:
+        return ", ".join(name for bit, name in enumerate(names) if mask >> bit & 1)
+
+    if conduct.registers:
+        registers = named(conduct.registers, bench.image.toolchain.target.saved_registers)
+        return f"does not preserve the callee-saved register {registers}"
+    if conduct.guards:
+        return f"writes outside the bounds of `{named(conduct.guards, slot_names)}` (a guard word changed)"
+    if conduct.inputs:
+        return f"changes its input `{named(conduct.inputs, slot_names)}`"
+    return None
+
+
+def _coefficients(state: int) -> Iterator[int]:
+    """The xorshift32 of harness/agent/sweep.c."""
+    while True:
+        state ^= state << 13 & 0xFFFFFFFF
+        state ^= state >> 17
+        state ^= state << 5 & 0xFFFFFFFF
+        yield state
+
+
+class Judge:
+    """Finds the first bad case of a set. A wrong value escapes a digest with probability about 2^-32."""
+
+    def __init__(self, bench: Bench, cases: Cases, digest_seed: int) -> None:
+        self._bench, self._cases, self._seed = bench, cases, digest_seed | 1
+        self._staged: Staged = bench.stage(cases)
+        self._operation = operation = cases.operation
+        self._known_values: list[list[Value]] | None = None
+        self._uses_digests = (
+            bench.representation.weights is not None
+            and MEANINGS[operation.name].accepts is None
+            and all(each.kind in ELEMENTS or each.kind is Kind.WIDE for each in operation.outputs)
+            and len(self._staged.output_shapes) == len(operation.outputs)
+        )
+
+    def first_finding(self) -> Finding | None:
+        step = max(1, int(_REQUEST_SECONDS / self._bench.nominal_seconds(self._operation)))
+        for first in range(0, self._cases.count, step):
+            count = min(step, self._cases.count - first)
+            if not self._all_pass(first, count):
+                return self._bisect(first, count)
+        return None
+
+    @property
+    def _values(self) -> list[list[Value]]:
+        """Of each pool's operands, as far as the cases reach. Not needed where the answers are known."""
+        if self._known_values is None:
+            shape, count = self._bench.shape, self._cases.count
+            self._known_values = [
+                list(map(shape(parameter.kind).value, pool.operands[: -(-count // pool.period)]))
+                for parameter, pool in zip(self._operation.inputs, self._cases.pools, strict=True)
+            ]
+        return self._known_values
+
+    def _inputs(self, case: int) -> list[Value]:
+        return [
+            values[pool.index(case)] for values, pool in zip(self._values, self._cases.pools, strict=True)
+        ]
+
+    def _expected(self, first: int, count: int) -> list[Value]:
+        expect, p = MEANINGS[self._operation.name].expect, self._bench.field.p
+        columns = [
+            [values[case // pool.period % len(values)] for case in range(first, first + count)]
+            for values, pool in zip(self._values, self._cases.pools, strict=True)
+        ]
+        return [expect(p, *inputs) for inputs in zip(*columns, strict=True)]
+
+    def _all_pass(self, first: int, count: int) -> bool:
+        if self._uses_digests:
+            return self._digest_matches(first, count)
+        conduct, rows = self._bench.outputs(self._staged, first, count)
+        answers = self._cases.answers.get((first, count), lambda: self._expected(first, count))
+        bench, operation = self._bench, self._operation
+        needs_inputs = MEANINGS[operation.name].accepts is not None
+        return not conduct and not any(
+            fault_in(bench, operation, self._inputs(first + i) if needs_inputs else (), expected, actual)
+            for i, (expected, actual) in enumerate(zip(answers, rows, strict=True))
+        )
+
+    def _expected_digest(self, first: int, count: int) -> int:
+        elements = [element for outputs in self._expected(first, count) for element in outputs]
+        return sum(map(int.__mul__, elements, _coefficients(self._seed)))
+
+    def _digest_matches(self, first: int, count: int) -> bool:
+        representation = self._staged.output_shapes[0].representation
+        assert representation.weights is not None
+        size = representation.size
+        options = [self._seed, size // 4, representation.limb_bytes // 4]
+        conduct, reply = self._bench.run(self._staged, Command.DIGEST, first, count, options)
+        largest, largest_limbs = (int.from_bytes(reply[i * size : (i + 1) * size], "little") for i in (3, 4))
+        if conduct or not representation.extremes_in_range(largest, largest_limbs):
+            return False
+        words = unpack_words(reply[: 3 * size])
+        sums = [words[i] | words[i + 1] << 32 | words[i + 2] << 64 for i in range(0, len(words), 3)]
+        actual = sum(total * weight for total, weight in zip(sums, representation.weights, strict=True))
+        expected = self._cases.answers.get(
+            (first, count, self._seed), lambda: self._expected_digest(first, count)
+        )
+        return (actual - expected) % representation.p == 0
+
+    def _bisect(self, first: int, count: int) -> Finding:
+        while count > 1:
+            half = count // 2
+            first, count = (first + half, count - half) if self._all_pass(first, half) else (first, half)
+        bench, operation = self._bench, self._operation
+        conduct, (actual,) = bench.outputs(self._staged, first, 1)
+        (expected,) = self._expected(first, 1)
+        problem = (
+            misconduct(bench, conduct, self._staged.slot_names)
+            or fault_in(bench, operation, self._inputs(first), expected, actual)
+            or "fails among other cases but not alone, so it depends on earlier calls or on unset memory"
+        )
+        return Finding(self._cases, first, problem, canonical_outputs(bench, operation, expected), actual)

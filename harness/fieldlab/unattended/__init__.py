@@ -1,0 +1,1 @@
+"""What runs with nobody watching: checks of pull requests, nights, the queue and bisection."""

@@ -1,0 +1,111 @@
+"""A report as GitHub's Markdown. Whatever came from a variant stays text: no markup, link or mention."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fieldlab.record.model import Check, as_text
+from fieldlab.report import escaping
+from fieldlab.report.terminal import SOURCE_MEANINGS, format_figure
+from fieldlab.unattended.check.report import Report, Timing
+
+_DETAIL_CHARACTERS = 4000
+_HEADLINES = {0: "passed", 1: "failed", 2: "could not test every variant", 3: "met a lab fault"}
+
+
+def plain(text: str) -> str:
+    """GitHub links an issue's number even when it is escaped, but not past an invisible character."""
+    return escaping.markdown(" ".join(text.split()).replace("#", "#\u200b"))
+
+
+def _fenced(text: str) -> str:
+    text = as_text(text, _DETAIL_CHARACTERS).replace("```", "'''")
+    return f"```text\n{text}\n```"
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric_from: int = 99) -> str:
+    rule = ["--:" if index >= numeric_from else "---" for index in range(len(headers))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *rows))
+
+
+def _verdict_table(checks: Sequence[Check]) -> str:
+    cells: dict[tuple[str, str, str], dict[str, str]] = {}
+    for check in checks:
+        shown = f"**{check.verdict}**" if check.verdict in ("fail", "error") else check.verdict
+        cells.setdefault((check.variant, check.board, check.field), {})[check.suite] = shown
+    used = {check.suite for check in checks}
+    suites = [suite for suite in ("build", "kat", "kem", "ct", "memory", "cycles") if suite in used]
+    rows = ([*map(plain, cell), *(found.get(suite, "") for suite in suites)] for cell, found in cells.items())
+    return _table(["variant", "board", "field", *suites], rows)
+
+
+def _against_merge_base(timing: Timing) -> str:
+    if timing.same_binary:
+        return "same binary"
+    if timing.before is None:
+        return "new" if timing.is_new else "-"
+    change = f"{timing.cycles / timing.before - 1:+.1%}"
+    return f"**{change} {timing.trend}**" if timing.trend else change
+
+
+def _timing_row(timing: Timing) -> list[str]:
+    marks = " (inherited)" * timing.inherited + " (not constant-time)" * (not timing.constant_time)
+    return [
+        plain(timing.variant),
+        plain(timing.field),
+        plain(timing.op) + marks,
+        format_figure(timing.cycles),
+        _against_merge_base(timing),
+        f"{timing.baseline / timing.cycles:.2f}x" if timing.baseline else "-",
+        f"{timing.best / timing.cycles:.2f}x {plain(timing.best_variant)}" if timing.best else "-",
+        *("-" if size is None else format_figure(size) for size in (timing.stack_bytes, timing.code_bytes)),
+    ]
+
+
+def _timing_sections(timings: Sequence[Timing]) -> Iterator[str]:
+    groups: dict[tuple[str, str, str], list[Timing]] = {}
+    for timing in timings:
+        groups.setdefault((timing.board, timing.source, timing.compiler), []).append(timing)
+    headers = ["variant", "field", "operation", "cycles", "vs merge base", "speedup vs c-ref"]
+    headers += ["speedup vs best", "stack bytes", "code bytes"]
+    for (board, source, compiler), group in groups.items():
+        heading = f"### {plain(board)}\n\nSource `{source}`: {SOURCE_MEANINGS.get(source, source)}."
+        yield f"{heading} {plain(compiler)}\n\n{_table(headers, map(_timing_row, group), numeric_from=3)}"
+
+
+def _explanations(checks: Sequence[Check], *verdicts: str) -> Iterator[str]:
+    places: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        if check.verdict in verdicts:
+            place = " ".join(filter(None, (check.variant, check.board, check.field, check.suite, check.op)))
+            places.setdefault((check.verdict, check.detail), []).append(place)
+    for (verdict, detail), where in places.items():
+        more = f", and {len(where) - 6} more" * (len(where) > 6)
+        yield f"**{verdict}**: {plain(', '.join(where[:6]))}{more}\n\n{_fenced(detail)}"
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"## fieldlab check {'was interrupted' if report.interrupted else _HEADLINES[report.exit_status]}"
+    facts = [f"Commit {report.commit[:12]}{' with uncommitted changes' * report.dirty}."] * bool(
+        report.commit
+    )
+    facts += [f"Merge base {report.merge_base[:12]}."] * bool(report.merge_base)
+    if slower := sum(timing.trend == "slower" for timing in report.timings):
+        facts.append(f"**Slower than at the merge base: {slower} of {len(report.timings)} timings.**")
+    facts += [f"Every board skipped {plain(name)}." for name in report.untested]
+    yield " ".join(facts)
+    yield "\n".join(f"- Note: {plain(note)}" for note in report.notes)
+    if verdicts := [check for check in report.checks if check.op is None]:
+        yield _verdict_table(verdicts)
+    yield from _explanations(report.checks, "fail", "error")
+    yield from _timing_sections(report.timings)
+    yield from _explanations(report.checks, "skip")
+
+
+def render(report: Report, limit: int | None = None) -> str:
+    """With a `limit` in characters, whole blocks are left out, so that none is left open."""
+    text, is_cut = "", False
+    for block in filter(None, _blocks(report)):
+        if limit is None or len(text) + len(block) < limit - 100:
+            text += block + "\n\n"
+        else:
+            is_cut = True
+    return text + "Parts are left out here. The full report is among the run's artifacts.\n" * is_cut

@@ -1,0 +1,88 @@
+"""A night's one summary: written when its runs are all stored, or when it has waited long enough."""
+
+import html
+import logging
+from typing import Any
+
+from fieldlab.base.errors import FieldlabError
+from fieldlab.record.wire import FindingRow
+from fieldlab.store import Store
+from fieldlab.store.service import post
+from fieldlab.unattended.nightly.settings import NightlySettings
+from fieldlab.unattended.nightly.share import Tally
+from fieldlab.unattended.queue.database import Connection, QueuedJob, board_of, jobs
+
+_FINDINGS_LISTED = 20
+
+log = logging.getLogger("fieldlab")
+
+
+def _findings(store: Store, job: QueuedJob) -> list[FindingRow] | None:
+    """None while the service lacks the job's run."""
+    run = Tally.model_validate(job.result).run
+    try:
+        with store.connect() as service:
+            return None if service.record(run) is None else service.findings(run=run)
+    except FieldlabError:
+        return None
+
+
+def _board_line(job: QueuedJob, is_stored: bool) -> str:
+    if job.status != "succeeded":
+        state = {"todo": "still waiting", "doing": "still running"}.get(job.status, job.status)
+        reason = " ".join((job.reason or "").split())[:300]
+        return f"{board_of(job.queue)}: {state}" + f" ({reason})" * bool(reason)
+    tally = Tally.model_validate(job.result)
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(tally.verdicts.items()))
+    figures = f"{tally.results} results ({tally.reused} reused) in {tally.seconds:.0f} s"
+    return f"{board_of(job.queue)}: {verdicts}; {figures}" + "; not yet stored" * (not is_stored)
+
+
+def _summary(connection: Connection, store: Store, night: dict[str, Any]) -> str | None:
+    shares = jobs(connection, night["jobs"])
+    if not night["is_overdue"] and not all(job.is_finished for job in shares):
+        return None
+    found = {job.id: _findings(store, job) for job in shares if job.status == "succeeded"}
+    if not night["is_overdue"] and None in found.values():
+        return None
+    findings = [finding for each in found.values() for finding in each or []]
+    alerts = [finding for finding in findings if finding.status == "open"]
+    headline = f"{len(alerts)} new finding{'s' * (len(alerts) != 1)}"
+    if unconfirmed := sum(finding.status == "unconfirmed" for finding in findings):
+        headline += f", {unconfirmed} awaiting a rerun"
+    if missing := sum(found.get(job.id) is None for job in shares):
+        headline += f", no results from {missing} of {len(shares)} boards"
+    lines = [f"fieldlab nightly of {night['day']} at {night['commit'][:12]}: {headline}"]
+    lines += [_board_line(job, found.get(job.id) is not None) for job in shares]
+    lines += [f"finding {finding.id}, {finding.summary}" for finding in alerts[:_FINDINGS_LISTED]]
+    lines += [f"and {len(alerts) - _FINDINGS_LISTED} more"] * (len(alerts) > _FINDINGS_LISTED)
+    return "\n".join(lines)
+
+
+def write_summaries(connection: Connection, store: Store, settings: NightlySettings) -> None:
+    query = """
+        SELECT id, commit, jobs, (coalesce(due, queued) AT TIME ZONE 'UTC')::date AS day,
+               now() > queued + %s * interval '1 hour' AS is_overdue
+        FROM night WHERE summary IS NULL ORDER BY queued"""
+    for night in connection.execute(query, [settings.summary_hours]).fetchall():
+        if text := _summary(connection, store, night):
+            update = "UPDATE night SET summary = %s WHERE id = %s AND summary IS NULL"
+            if connection.execute(update, [text, night["id"]]).rowcount:
+                log.info("%s", text)
+
+
+def send_summaries(connection: Connection, webhook: str) -> None:
+    """The row lock picks one sender. If it dies between posting and committing, the night's id repeats."""
+    query = """
+        SELECT id, commit, summary FROM night
+        WHERE summary IS NOT NULL AND NOT is_sent AND queued > now() - interval '7 days'
+        ORDER BY queued LIMIT 1 FOR UPDATE SKIP LOCKED"""
+    while True:
+        with connection.transaction():
+            night = connection.execute(query).fetchone()
+            if night is None:
+                return
+            # Chat services read <...> and @... as links and mentions.
+            text = html.escape(night["summary"], quote=False).replace("@", "@\u200b")
+            post(webhook, {"text": text, "night": str(night["id"]), "commit": night["commit"]})
+            connection.execute("UPDATE night SET is_sent = true WHERE id = %s", [night["id"]])
