@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from fieldlab.run.plan import RunRequest
+from fieldlab.suites.common.suite import all_suites
 
 _REPEATABLE = {
     "board": ("B", "a board; `fieldlab list` shows them"),
     "variant": ("V", "a variant; the baseline joins it when cycles are measured"),
     "field": ("F", "a field's name, or a prime as a formula or a number"),
-    "suite": ("S", "kat, kem, ct, memory or cycles"),
+    "suite": ("S", ", ".join(all_suites())),
     "op": ("OP", "an operation, or a group: fp, wide, fp2, curve, protocol, all"),
     "compiler": ("C", "gcc (the default) or clang"),
     "opt": ("LEVEL", "O0, O1, O2, O3 (the default) or Os"),

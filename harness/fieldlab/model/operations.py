@@ -89,6 +89,10 @@ class Operation:
     def is_slow(self) -> bool:
         return self.products_per_bit > 0
 
+    @property
+    def is_protocol(self) -> bool:
+        return self.level is Level.PROTOCOL
+
     def cost(self, field: Field) -> float:
         """In field multiplications. Good enough for deadlines and batch sizes, and never reported."""
         cost = self.products + self.products_per_bit * field.p.bit_length()

@@ -64,7 +64,7 @@ class Counterexample(Part):
 class Check(Row):
     """A suite's verdict. Rows with an `op` name the operations that the suite skipped, and why."""
 
-    suite: Label  # kat, cycles, memory, ct or kem; "build" for an image that did not build
+    suite: Label  # or "build", for an image that did not build
     op: Label | None = None
     verdict: Verdict
     detail: Text = ""

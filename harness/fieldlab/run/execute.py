@@ -8,12 +8,13 @@ from functools import partial
 from fieldlab.base import process, tools
 from fieldlab.base.errors import LabFault, Unsupported
 from fieldlab.base.parallel import core_count, in_parallel
-from fieldlab.boards.driver import Driver, Watcher
+from fieldlab.boards.driver import Driver
 from fieldlab.report.progress import Progress
 from fieldlab.run import steps
 from fieldlab.run.interleave import time_together
 from fieldlab.run.plan import Plan
 from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.suite import all_suites
 
 # Called with each job once it is built; it may fill the job's rows, and suites with a verdict do not run.
 Prefill = Callable[[Job], None]
@@ -41,10 +42,7 @@ class _Readiness:
 
 
 def _is_deferred(job: Job, suite: str) -> bool:
-    """Whether the suite reads a real clock, and so must wait for a quiet machine."""
-    if suite == "ct":
-        return job.driver.watcher is Watcher.TIMING and not job.driver.is_exclusive
-    return suite == "cycles" and not job.driver.board.is_deterministic and job.driver.can_interleave
+    return all_suites()[suite].needs_quiet(job.driver)
 
 
 @contextlib.contextmanager
@@ -118,9 +116,12 @@ class Execution:
     def _time(self, group: Sequence[Job]) -> None:
         title = f"{group[0].driver.board.name} {group[0].field.name}"
         self._progress.doing(f"{title}: timing")
-        for job in group:
-            if "ct" in job.suites:
-                with _holding(job):
-                    steps.run_suite(job, "ct")
-        time_together([job for job in group if "cycles" in job.suites])
+        for name, suite in all_suites().items():
+            waiting = [job for job in group if name in job.suites and _is_deferred(job, name)]
+            if suite.take_turns:
+                time_together(waiting, name)
+            else:
+                for job in waiting:
+                    with _holding(job):
+                        steps.run_suite(job, name)
         self._progress.finished(f"{title}: timed")

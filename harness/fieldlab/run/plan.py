@@ -15,11 +15,12 @@ from fieldlab.build.layers import why_not_applicable
 from fieldlab.build.toolchain import COMPILERS, DEFAULT_OPT, OPT_LEVELS, Toolchain
 from fieldlab.build.variants import Variant, load_variants
 from fieldlab.model.fields import Field, named_fields, parse_field
-from fieldlab.model.operations import Level, Operation, operations_named
+from fieldlab.model.operations import Operation, operations_named
 from fieldlab.model.oracle.known_answers import KnownAnswer
 from fieldlab.model.oracle.rsp import read_rsp
 from fieldlab.run.profiles import Selection, all_profiles
-from fieldlab.suites.common.job import SUITES, Job
+from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.suite import all_suites
 
 Item = TypeVar("Item")
 
@@ -66,7 +67,7 @@ class _Planner:
         self.request = request
         (self.profile,) = _pick("profile", [request.profile], all_profiles())
         self.fields = list(dict.fromkeys(map(parse_field, request.fields)))
-        self.suites = _pick_names("suite", request.suites, SUITES)
+        self.suites = _pick_names("suite", request.suites, list(all_suites()))
         self.ops = operations_named(request.ops)
         self.compilers = _pick_names("compiler", request.compilers or ["gcc"], COMPILERS)
         levels = [level.removeprefix("-").removeprefix("O") for level in request.opts]
@@ -75,7 +76,9 @@ class _Planner:
         added = [variant for variant in self.catalogue.values() if variant.added_from]
         self.variants = _pick("variant", request.variants, self.catalogue) or added
         (self.baseline,) = _pick("variant", [request.baseline], self.catalogue)
-        wants_protocols = "kem" in self.suites or any(each.level is Level.PROTOCOL for each in self.ops)
+        wants_protocols = any(all_suites()[name].owns for name in self.suites) or any(
+            each.is_protocol for each in self.ops
+        )
         default_boards = (wants_protocols and self.profile.protocol_boards) or self.profile.boards
         self.boards = _pick("board", request.boards or default_boards, load_boards(config))
 
@@ -105,8 +108,8 @@ class _Planner:
         return [parse_field(text) for text in selection.fields]
 
     def _operations(self, selection: Selection, suite: str, variant: Variant) -> list[Operation]:
-        if suite == "kem":
-            return operations_named([Level.PROTOCOL.value])
+        if owns := all_suites()[suite].owns:
+            return list(filter(owns, operations_named(["all"])))
         if self.ops:
             return self.ops
         # No profile may leave out what a user's own variant exists to provide.
@@ -118,7 +121,9 @@ class _Planner:
     def cells(self, board: Board) -> Iterator[tuple[Variant, Field, str, list[Operation]]]:
         for selection in self.profile.select:
             if selection.families is None or board.family in selection.families:
-                suites = self.suites or selection.suites
+                suites = self.suites or (
+                    list(all_suites()) if selection.suites == ["all"] else selection.suites
+                )
                 variants = self._variants(selection, board, suites)
                 for variant, suite in itertools.product(variants, suites):
                     for each in self._fields(selection, variant, variants):
@@ -164,7 +169,7 @@ def make_plan(request: RunRequest, config: Config) -> Plan:
             planner.compilers, planner.opts, wanted
         ):
             chosen = wanted[each_field, variant]
-            suites = {suite: operations_named(chosen[suite]) for suite in SUITES if suite in chosen}
+            suites = {suite: operations_named(chosen[suite]) for suite in all_suites() if suite in chosen}
             toolchain = Toolchain(driver.board.instruction_set, compiler, opt)
             plan.jobs.append(
                 Job(driver, variant, each_field, toolchain, request.seed, suites, request.case, answers)

@@ -21,10 +21,6 @@ from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.chains import TimedChain
 from fieldlab.suites.common.job import Job
 
-# A batch is long enough to dwarf the counter's overhead, and short enough that most see no interrupt.
-_BATCH_CYCLES = 100_000
-_LONGEST_CHAIN = 1000
-
 
 class Side(Protocol):
     can_interleave: bool  # whether another image can be running on the board meanwhile
@@ -45,10 +41,8 @@ class JobSide:
         job, operation = self._job, OPERATIONS[op]
         if op not in self._chains:
             self._chains[op] = TimedChain(job.bench, operation, job.rng("sample", op))
-        words = job.field.p.bit_length() / job.driver.board.instruction_set.word_bits
-        length = max(1, min(_LONGEST_CHAIN, int(_BATCH_CYCLES / (operation.cost(job.field) * 3 * words**2))))
-        cycles, empty = self._chains[op].run(length, warm_up=not operation.is_slow)
-        return (cycles - empty) / length
+        cycles, empty = self._chains[op].batch()
+        return (cycles - empty) / self._chains[op].batch_length
 
     def stop(self) -> None:
         self._chains.clear()

@@ -1,9 +1,7 @@
 """Taking one job through its build and its suites, and turning each outcome into a verdict."""
 
 import contextlib
-import importlib
-from collections.abc import Iterator, Sequence
-from typing import Protocol, cast
+from collections.abc import Iterator
 
 from fieldlab.base import process, sandbox
 from fieldlab.base.errors import LabFault, Unsupported, VariantCrash, VariantFailure
@@ -11,23 +9,7 @@ from fieldlab.build.image import accelerator_of, build_image
 from fieldlab.build.layers import compose
 from fieldlab.model.operations import Operation
 from fieldlab.suites.common.job import Job, SuiteFailure
-
-# A wrong answer here makes later measurements meaningless.
-_GATES = ("kat", "kem")
-
-
-class Suite(Protocol):
-    """A module of fieldlab.suites."""
-
-    def applies_to(self, operation: Operation) -> str | None:
-        """The reason why the suite leaves this operation out, if it does."""
-
-    def run(self, job: Job, operations: Sequence[Operation]) -> str:
-        """Returns the detail of a pass; raises VariantFailure, Unsupported or LabFault otherwise."""
-
-
-def _suite(name: str) -> Suite:
-    return cast(Suite, importlib.import_module(f"fieldlab.suites.{name}"))
+from fieldlab.suites.common.suite import all_suites
 
 
 def close_pending(job: Job, error: LabFault | Unsupported) -> None:
@@ -71,9 +53,7 @@ def runnable_operations(job: Job, suite: str) -> list[Operation]:
     composition = job.built.composition
     runnable, reasons = [], {}
     for operation in job.suites[suite]:
-        reason = composition.missing.get(operation.name) or _suite(suite).applies_to(operation)
-        if not reason and suite == "ct" and operation.name in composition.variable_time:
-            reason = "declared not constant-time, or built on an operation that is"
+        reason = composition.missing.get(operation.name) or all_suites()[suite].why_not(job, operation)
         if reason:
             reasons[operation.name] = reason
         else:
@@ -107,7 +87,7 @@ def judged(job: Job, suite: str) -> Iterator[None]:
                 _confirm_board_is_healthy(job)
             examples = failure.counterexamples if isinstance(failure, SuiteFailure) else []
             job.add_check(suite, "fail", str(failure), counterexamples=examples)
-            if crashed or suite in _GATES:
+            if crashed or all_suites()[suite].gates:
                 close_pending(job, Unsupported(f"the variant failed {suite}"))
     except Unsupported as reason:
         job.add_check(suite, "skip", str(reason))
@@ -121,4 +101,4 @@ def judged(job: Job, suite: str) -> Iterator[None]:
 def run_suite(job: Job, suite: str) -> None:
     if not has_verdict(job, suite) and (operations := runnable_operations(job, suite)):
         with judged(job, suite):
-            job.add_check(suite, "pass", _suite(suite).run(job, operations))
+            job.add_check(suite, "pass", all_suites()[suite].run(job, operations))

@@ -13,6 +13,7 @@ from fieldlab.suites.common.bench import Bench, open_bench
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.leaks import Row
 from fieldlab.suites.common.samples import sample_inputs
+from fieldlab.suites.common.suite import Suite
 from fieldlab.suites.common.vectors import operand_pool
 
 # Valgrind follows secrecy, not values: a clean path is the path of every input.
@@ -73,10 +74,6 @@ def _method(job: Job) -> str:
     }[job.driver.watcher]
 
 
-def applies_to(operation: Operation) -> str | None:
-    return None
-
-
 def run(job: Job, operations: Sequence[Operation]) -> str:
     is_watched = job.driver.watcher is not Watcher.TIMING
     with (
@@ -92,3 +89,18 @@ def run(job: Job, operations: Sequence[Operation]) -> str:
         lines = [f"{first}: {found[first]}", *[f"Also leaking: {', '.join(others)}"] * bool(others)]
         raise VariantFailure("\n".join([*lines, f"  replay: {job.command('--suite', 'ct', '--op', first)}"]))
     return f"{_method(job)}: {', '.join(operation.name for operation in operations)}"
+
+
+def _why_not(job: Job, operation: Operation) -> str | None:
+    if operation.name in job.built.composition.variable_time:
+        return "declared not constant-time, or built on an operation that is"
+    return None
+
+
+SUITE = Suite(
+    order=40,
+    run=run,
+    why_not=_why_not,
+    is_routine=lambda operation: not operation.is_protocol,
+    needs_quiet=lambda driver: driver.watcher is Watcher.TIMING and not driver.is_exclusive,
+)

@@ -7,17 +7,14 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fieldlab.model.operations import Level, Operation
+from fieldlab.model.operations import Operation
 from fieldlab.suites.common.chains import TimedChain
 from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.suite import Suite
 
 OUTLIER_SIGMAS = 2.5
 
-# Chains are odd, or a negation or a swap that did nothing would end on the right value.
-_DETERMINISTIC_CHAIN = 9
-# A batch is long enough to dwarf the counter's overhead, and short enough that most see no interrupt.
-_BATCH_CYCLES = 100_000
-_LONGEST_CHAIN = 1000
+_DETERMINISTIC_CHAIN = 9  # odd, as every chain is
 # Slow operations get fewer batches, down to a floor.
 _SECONDS_PER_OPERATION = 2
 _FEWEST_BATCHES = 15
@@ -65,14 +62,11 @@ def _time_once(job: Job, operation: Operation, chain: TimedChain) -> None:
 def _time_in_batches(job: Job, operation: Operation, chain: TimedChain) -> Iterator[None]:
     """Yields after each batch. Its sizes follow from the operation alone, so all variants get the same."""
     board, call_seconds = job.driver.board, job.bench.nominal_seconds(operation)
-    call_cycles = (
-        operation.cost(job.field) * 3 * (job.field.p.bit_length() / board.instruction_set.word_bits) ** 2
-    )
-    length = min(_LONGEST_CHAIN, int(_BATCH_CYCLES / call_cycles)) | 1
+    length = chain.batch_length
     affordable = int(_SECONDS_PER_OPERATION / (length * call_seconds))
     timings = []
     for _ in range(min(board.budget.batches, max(_FEWEST_BATCHES, affordable))):
-        timings.append(chain.run(length, warm_up=operation.level is not Level.PROTOCOL))
+        timings.append(chain.batch())
         yield
     empty = statistics.median(empty for _, empty in timings)
     summary = summarise([(cycles - empty) / length for cycles, _ in timings])
@@ -101,12 +95,16 @@ def steps(job: Job, operation: Operation) -> Iterator[None]:
     _record_own_figures(job, operation)
 
 
-def applies_to(operation: Operation) -> str | None:
-    return None
-
-
 def run(job: Job, operations: Sequence[Operation]) -> str:
     for operation in operations:
         for _ in steps(job, operation):
             pass
     return ""
+
+
+SUITE = Suite(
+    order=60,
+    run=run,
+    needs_quiet=lambda driver: not driver.board.is_deterministic and driver.can_interleave,
+    take_turns=steps,
+)

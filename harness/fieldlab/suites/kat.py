@@ -13,6 +13,7 @@ from fieldlab.suites.common.job import Job, SuiteFailure
 from fieldlab.suites.common.judge import Finding, Judge
 from fieldlab.suites.common.memo import Memo
 from fieldlab.suites.common.replay import counterexample_of, describe, parse_case
+from fieldlab.suites.common.suite import Suite
 from fieldlab.suites.common.vectors import cases_for
 
 # The sanitizers look for faults that hardly depend on the operands, so a sample of each set will do.
@@ -76,7 +77,7 @@ def _check_under_sanitizers(job: Job, sets: dict[Operation, list[Cases]]) -> Non
         _check_all(job, bench, samples, "under ASan and UBSan: ")
 
 
-def applies_to(operation: Operation) -> str | None:
+def _why_not(job: Job, operation: Operation) -> str | None:
     return "the kem suite checks protocols" if operation.level is Level.PROTOCOL else None
 
 
@@ -88,3 +89,8 @@ def run(job: Job, operations: Sequence[Operation]) -> str:
         return f"cases: {counts}"
     _check_under_sanitizers(job, sets)
     return f"cases: {counts}; a sample again under ASan and UBSan"
+
+
+SUITE = Suite(
+    order=10, run=run, gates=True, why_not=_why_not, is_routine=lambda operation: not operation.is_protocol
+)

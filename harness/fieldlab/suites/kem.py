@@ -9,6 +9,7 @@ from fieldlab.model.oracle.sike import official_sets, sike_parameters
 from fieldlab.suites.common.bench import Cases
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.judge import misconduct
+from fieldlab.suites.common.suite import Suite
 
 _NEEDED = ("sike_keygen", "sike_encaps", "sike_decaps")
 # The oracle needs about a second for a record, so it answers only this many.
@@ -63,10 +64,6 @@ def _check_rejection(job: Job, ciphertext: bytes, secret_key: bytes, part: str) 
         )
 
 
-def applies_to(operation: Operation) -> str | None:
-    return None
-
-
 def run(job: Job, operations: Sequence[Operation]) -> str:
     for name in _NEEDED:
         if reason := job.built.composition.missing.get(name):
@@ -84,3 +81,12 @@ def run(job: Job, operations: Sequence[Operation]) -> str:
         "of the given file" if job.rsp else "of the official answers" if is_official else "from the oracle"
     )
     return f"{len(answers)} record{'s' * (len(answers) > 1)} {origin}, and implicit rejection"
+
+
+SUITE = Suite(
+    order=20,
+    run=run,
+    gates=True,
+    is_routine=lambda operation: operation.is_protocol,
+    owns=lambda operation: operation.is_protocol,
+)

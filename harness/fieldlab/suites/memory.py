@@ -13,6 +13,7 @@ from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.judge import misconduct
 from fieldlab.suites.common.leaks import watch
 from fieldlab.suites.common.samples import sample_inputs
+from fieldlab.suites.common.suite import Suite
 
 
 def _stack_bytes(bench: Bench, staged: Staged) -> int:
@@ -44,10 +45,6 @@ def _count_instructions(job: Job, cases: Cases) -> None:
         job.add_result(name, f"instructions_{instruction_class}", max(0, count), method)
 
 
-def applies_to(operation: Operation) -> str | None:
-    return None
-
-
 def run(job: Job, operations: Sequence[Operation]) -> str:
     bench = job.bench
     _calibrate(bench)
@@ -64,3 +61,6 @@ def run(job: Job, operations: Sequence[Operation]) -> str:
         "image", "code_bytes", code_bytes(job.built, everything), "all operations together, without libc"
     )
     return f"calibrated on frames of {' and '.join(map(str, KNOWN_FRAMES.values()))} bytes"
+
+
+SUITE = Suite(order=50, run=run)

@@ -11,6 +11,10 @@ from fieldlab.suites.common.bench import Bench, Cases, unaliased
 from fieldlab.suites.common.judge import fault_in, input_values, misconduct
 from fieldlab.suites.common.samples import sample_inputs
 
+# A batch is long enough to dwarf the counter's overhead, and short enough that most see no interrupt.
+_BATCH_CYCLES = 100_000
+_LONGEST_CHAIN = 1000
+
 
 class TimedChain:
     """Every run starts from the same operands, so the oracle follows a chain of each length once."""
@@ -26,6 +30,16 @@ class TimedChain:
         self._staged = bench.stage(Cases.listed(operation, [self._inputs], aliasing))
         self._feedback_words = bench.representation.size // 4 if operation.chain is Chain.LOW_HALF else 0
         self._accepted: set[tuple[int, bytes]] = set()
+
+    @property
+    def batch_length(self) -> int:
+        """On a real clock. It is odd, or a negation that did nothing would end on the right value."""
+        field = self._bench.field
+        words = field.p.bit_length() / self._bench.representation.word_bits
+        return min(_LONGEST_CHAIN, int(_BATCH_CYCLES / (self._operation.cost(field) * 3 * words**2))) | 1
+
+    def batch(self) -> tuple[int, int]:
+        return self.run(self.batch_length, warm_up=not self._operation.is_protocol)
 
     def run(self, length: int, warm_up: bool = True) -> tuple[int, int]:
         """The cycles of `length` calls, and of as many calls to an empty function."""

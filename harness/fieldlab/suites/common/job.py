@@ -4,10 +4,12 @@ import contextlib
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 from typing import Any
 
-from fieldlab.base.cache import digest
+from fieldlab.base import paths
+from fieldlab.base.cache import digest, tree_digest
 from fieldlab.base.errors import VariantFailure
 from fieldlab.base.paths import program_name
 from fieldlab.base.sandbox import Sandbox
@@ -22,11 +24,14 @@ from fieldlab.model.oracle.known_answers import KnownAnswer
 from fieldlab.record.model import Check, Counterexample, Result, Source, Verdict, as_text
 from fieldlab.suites.common.bench import Bench, open_bench
 
-# Part of every fingerprint. Raise it with any change to vectors or methods that could alter a row.
-SUITE_VERSION = 1
+# All that decides a row, besides the image: vectors, judges, methods, drivers and twins.
+_METHOD = [*(paths.PACKAGE / layer for layer in ("model", "machine", "boards", "suites")), paths.BOARDS]
 
-# In the order in which they run.
-SUITES = ("kat", "kem", "ct", "memory", "cycles")
+
+@cache
+def suite_version() -> str:
+    """Part of every fingerprint, so that no row outlives the method that gave it."""
+    return digest([tree_digest(folder) for folder in _METHOD])
 
 
 class SuiteFailure(VariantFailure):
@@ -70,7 +75,7 @@ class Job:
         gateware = image.accelerator.digest if image.accelerator else None
         budget = self.driver.board.budget.model_dump()
         self.fingerprint = digest(
-            image.sha256, gateware, self.driver.setup(), budget, SUITE_VERSION, self.seed
+            image.sha256, gateware, self.driver.setup(), budget, suite_version(), self.seed
         )
 
     @property

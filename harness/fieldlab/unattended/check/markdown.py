@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fieldlab.record.model import Check, as_text
 from fieldlab.report import escaping
 from fieldlab.report.terminal import SOURCE_MEANINGS, format_figure
+from fieldlab.suites.common.suite import all_suites
 from fieldlab.unattended.check.report import Report, Timing
 
 _DETAIL_CHARACTERS = 4000
@@ -31,8 +32,7 @@ def _verdict_table(checks: Sequence[Check]) -> str:
     for check in checks:
         shown = f"**{check.verdict}**" if check.verdict in ("fail", "error") else check.verdict
         cells.setdefault((check.variant, check.board, check.field), {})[check.suite] = shown
-    used = {check.suite for check in checks}
-    suites = [suite for suite in ("build", "kat", "kem", "ct", "memory", "cycles") if suite in used]
+    suites = [suite for suite in ("build", *all_suites()) if any(check.suite == suite for check in checks)]
     rows = ([*map(plain, cell), *(found.get(suite, "") for suite in suites)] for cell, found in cells.items())
     return _table(["variant", "board", "field", *suites], rows)
 

@@ -17,7 +17,8 @@ from fieldlab.model.fields import Field, parse_field
 from fieldlab.model.operations import OPERATIONS, Level, operations_named
 from fieldlab.run.plan import Plan, RunRequest
 from fieldlab.run.profiles import all_profiles
-from fieldlab.suites.common.job import SUITES, Job
+from fieldlab.suites.common.job import Job
+from fieldlab.suites.common.suite import all_suites
 from fieldlab.unattended.check.change import Change
 from fieldlab.unattended.check.submission import Tree, sandbox_for
 
@@ -139,10 +140,8 @@ class _Planner:
         wanted = _names(self._request.ops) or _affordable(
             driver.board, _affected_operations(self._change, variant)
         )
-        protocols = wanted & _names([Level.PROTOCOL.value])
-        _ask(subject.job, ["kat", "ct"], wanted - protocols)
-        _ask(subject.job, ["kem"], protocols)
-        _ask(subject.job, ["memory", "cycles"], wanted)
+        for name, suite in all_suites().items():
+            _ask(subject.job, [name], {op for op in wanted if suite.is_routine(OPERATIONS[op])})
         if why_not_applicable(variant, each, target) is None:
             subject.before = self._before(driver, each, variant.name)
             subject.baseline = self._reference(driver, each, BASELINE)
@@ -160,7 +159,7 @@ class _Planner:
 
 
 def _ask(job: Job, suites: Sequence[str], names: set[str]) -> None:
-    asked = {suite: {operation.name for operation in job.suites.get(suite, [])} for suite in SUITES}
+    asked = {suite: {operation.name for operation in job.suites.get(suite, [])} for suite in all_suites()}
     asked |= {suite: asked[suite] | names for suite in suites}
     job.suites = {suite: operations_named(names) for suite, names in asked.items() if names}
 
