@@ -1,6 +1,6 @@
 #include "blocks.h"
+#include "cpu.h"
 #include "host.h"
-#include "machine.h"
 #include "memory.h"
 #include "model.h"
 #include <stdlib.h>
@@ -51,7 +51,7 @@ static struct block *decode_block(uint32_t address, uint32_t size, uint8_t it_st
     const uint8_t *bytes = memory_at(address, size, UC_PROT_EXEC);
     if (!bytes)
         die(EXIT_IMAGE_FAILED, "execution ran off the end of memory at 0x%08x", address);
-    const bool is_thumb = machine_is_thumb();
+    const bool is_thumb = cpu_is_thumb();
     const size_t most = size / (is_thumb ? 2 : 4);
     struct block *block = allocate(sizeof *block + most * sizeof(struct instruction));
     *block = (struct block){.address = address, .size = size, .it_state_before = it_state, .bytes = bytes};

@@ -3,6 +3,7 @@
  * time in proportion to the length of the block. Each keeps its translations while the other runs. */
 #include "machine.h"
 #include "blocks.h"
+#include "cpu.h"
 #include "host.h"
 #include "memory.h"
 #include "model.h"
@@ -13,55 +14,21 @@ enum { QEMU_SVC = 2, QEMU_PREFETCH_ABORT, QEMU_DATA_ABORT, QEMU_BREAKPOINT = 7, 
 
 #define TRANSLATION_BYTES (128u << 20)
 #define MAX_DIVISIONS 1024
-#define EPSR_THUMB (1u << 24)
-#define PSR_ITSTATE 0x0600FC00u
 
 struct machine machine;
 
-static uc_engine *engine, *plain_engine, *tracing_engine;
+static uc_engine *plain_engine, *tracing_engine;
 static uint32_t divisions[MAX_DIVISIONS], division_count;
 
 static const struct visit *current;
 static const struct instruction *cursor; /* within the current block */
-static uint32_t timed_access_at;
 static bool is_stopping;
 static enum stop stop;
-
-void machine_check(uc_err error, const char *call) {
-    if (error != UC_ERR_OK)
-        die(EXIT_TWIN_FAILED, "%s: %s", call, uc_strerror(error));
-}
-
-uint32_t machine_get(int name) {
-    uint32_t value = 0;
-    CHECKED(uc_reg_read(engine, name, &value));
-    return value;
-}
-
-void machine_set(int name, uint32_t value) {
-    CHECKED(uc_reg_write(engine, name, &value));
-}
-
-uint32_t machine_register(unsigned number) {
-    static const int named[] = {UC_ARM_REG_SP, UC_ARM_REG_LR, UC_ARM_REG_PC};
-    return machine_get(number < SP ? UC_ARM_REG_R0 + (int)number : named[number - SP]);
-}
-
-bool machine_is_thumb(void) {
-    size_t mode;
-    CHECKED(uc_query(engine, UC_QUERY_MODE, &mode));
-    return mode & UC_MODE_THUMB;
-}
 
 static void request_stop(enum stop reason) {
     stop = reason;
     is_stopping = true;
-    uc_emu_stop(engine);
-}
-
-static bool executes(const struct instruction *instruction) {
-    return !is_conditional(instruction) ||
-           condition_holds(instruction->condition, machine_get(UC_ARM_REG_APSR_NZCV));
+    uc_emu_stop(cpu_engine);
 }
 
 static void on_block(uc_engine *unused_engine, uint64_t address, uint32_t size, void *unused) {
@@ -73,7 +40,7 @@ static void on_block(uc_engine *unused_engine, uint64_t address, uint32_t size, 
         return;
     }
     const bool jumped = address != current->address + current->size ||
-                        (current->branches_to_next && executes(last_instruction(current->block)));
+                        (current->branches_to_next && cpu_executes(last_instruction(current->block)));
     const struct visit *visit = blocks_visit((uint32_t)address, size, current->after, jumped);
     if (visit->is_spin && machine.stops_at_spin) {
         request_stop(STOP_SPIN);
@@ -90,16 +57,16 @@ static void on_block(uc_engine *unused_engine, uint64_t address, uint32_t size, 
 }
 
 static uint32_t magnitude(const struct instruction *division, unsigned source) {
-    const uint32_t value = machine_register(division->sources[source]);
+    const uint32_t value = cpu_register(division->sources[source]);
     return division->id == ARM_INS_SDIV && (int32_t)value < 0 ? -value : value;
 }
 
 /* Up to the instruction's constant offset, which is the same in every run. */
 static uint32_t data_address(const struct instruction *instruction) {
-    const uint32_t base = instruction->base == PC ? 0 : machine_register(instruction->base);
+    const uint32_t base = instruction->base == PC ? 0 : cpu_register(instruction->base);
     if (instruction->index == NO_REGISTER)
         return base;
-    uint64_t index = machine_register(instruction->index);
+    uint64_t index = cpu_register(instruction->index);
     if (instruction->index_shift_type == ARM_SFT_LSL)
         index <<= instruction->index_shift;
     else if (instruction->index_shift_type == ARM_SFT_LSR)
@@ -120,9 +87,9 @@ static void on_instruction(uc_engine *unused_engine, uint64_t address, uint32_t 
     if (cursor->operation == OP_DIVIDE) {
         const unsigned cycles = model_divide(magnitude(cursor, 0), magnitude(cursor, 1));
         machine.cycles += cycles;
-        if (engine == tracing_engine)
+        if (cpu_engine == tracing_engine)
             watch_cycles(cursor->address, cycles);
-    } else if (cursor->base != NO_REGISTER && engine == tracing_engine && executes(cursor)) {
+    } else if (cursor->base != NO_REGISTER && cpu_engine == tracing_engine && cpu_executes(cursor)) {
         watch_data(cursor->address, data_address(cursor));
     }
 }
@@ -159,9 +126,10 @@ void machine_find_divisions(uint32_t address, uint32_t size) {
 
 void machine_create(void) {
     uc_hook hook;
-    engine = plain_engine = new_engine();
+    cpu_engine = plain_engine = new_engine();
     for (uint32_t i = 0; i < division_count; i++)
-        CHECKED(uc_hook_add(engine, &hook, UC_HOOK_CODE, on_instruction, NULL, divisions[i], divisions[i]));
+        CHECKED(
+            uc_hook_add(cpu_engine, &hook, UC_HOOK_CODE, on_instruction, NULL, divisions[i], divisions[i]));
 }
 
 void machine_trace_data(bool on) {
@@ -170,13 +138,13 @@ void machine_trace_data(bool on) {
         uc_hook hook;
         tracing_engine = new_engine();
         CHECKED(uc_hook_add(tracing_engine, &hook, UC_HOOK_CODE, on_instruction, NULL, 1, 0));
-        CHECKED(uc_context_alloc(engine, &context));
+        CHECKED(uc_context_alloc(cpu_engine, &context));
     }
     uc_engine *wanted = on ? tracing_engine : plain_engine;
-    if (wanted != engine) {
-        CHECKED(uc_context_save(engine, context));
+    if (wanted != cpu_engine) {
+        CHECKED(uc_context_save(cpu_engine, context));
         CHECKED(uc_context_restore(wanted, context));
-        engine = wanted;
+        cpu_engine = wanted;
     }
 }
 
@@ -184,12 +152,12 @@ void machine_jump(uint32_t address) {
     static struct visit nowhere;
     nowhere = (struct visit){.address = address & ~1u, .after = blocks_initial_state()};
     current = &nowhere;
-    machine_set(UC_ARM_REG_PC, address);
+    cpu_set(UC_ARM_REG_PC, address);
 }
 
 /* Unicorn reports these two hints as undefined instructions, with PC already past them. */
 static bool stopped_after_hint(void) {
-    if (!current->block || machine_get(UC_ARM_REG_PC) != current->address + current->size)
+    if (!current->block || cpu_get(UC_ARM_REG_PC) != current->address + current->size)
         return false;
     const unsigned id = last_instruction(current->block)->id;
     return id == ARM_INS_HINT || id == ARM_INS_YIELD || id == ARM_INS_WFE;
@@ -197,7 +165,7 @@ static bool stopped_after_hint(void) {
 
 enum stop machine_run(void) {
     is_stopping = memory_refusal.happened = false;
-    const uc_err error = uc_emu_start(engine, machine_get(UC_ARM_REG_PC) | machine_is_thumb(), 0, 0, 0);
+    const uc_err error = uc_emu_start(cpu_engine, cpu_get(UC_ARM_REG_PC) | cpu_is_thumb(), 0, 0, 0);
     if (memory_refusal.happened)
         return STOP_BAD_ACCESS;
     if (is_stopping)
@@ -207,18 +175,6 @@ enum stop machine_run(void) {
     return stopped_after_hint() ? STOP_ATTENTION : STOP_UNDEFINED;
 }
 
-void machine_resume_access(void) {
-    if (model.is_m_profile)
-        machine_set(UC_ARM_REG_EPSR, EPSR_THUMB);
-    else if (machine_get(UC_ARM_REG_CPSR) & PSR_ITSTATE)
-        machine_set(UC_ARM_REG_CPSR, machine_get(UC_ARM_REG_CPSR) & ~PSR_ITSTATE);
-}
-
-void machine_note_timed_access(void) {
-    timed_access_at = machine_get(UC_ARM_REG_PC);
-    machine_resume_access();
-}
-
 uint64_t machine_now(void) {
-    return machine.cycles - blocks_cycles_after(current, timed_access_at);
+    return machine.cycles - blocks_cycles_after(current, memory_timed_access_at);
 }

@@ -1,6 +1,6 @@
 #include "memory.h"
+#include "cpu.h"
 #include "host.h"
-#include "machine.h"
 #include <sys/mman.h>
 
 #define MAX_REGIONS 24
@@ -15,6 +15,7 @@ static struct region {
 static unsigned region_count;
 
 struct refusal memory_refusal;
+uint32_t memory_timed_access_at;
 
 static struct region *region_at(uint32_t address) {
     for (struct region *region = regions; region < regions + region_count; region++)
@@ -78,7 +79,7 @@ static bool fill_tlb(uc_engine *engine, uint64_t page, uc_mem_type type, uc_tlb_
         permissions &= ~(unsigned)UC_PROT_EXEC;
     *entry = (uc_tlb_entry){.paddr = region->target + offset, .perms = permissions};
     if (type != UC_MEM_FETCH)
-        machine_resume_access();
+        cpu_resume_access();
     return true;
 }
 
@@ -99,7 +100,8 @@ static void write_device(uc_engine *engine, uint64_t offset, unsigned size, uint
 static bool before_timed_access(uc_engine *engine, uc_mem_type type, uint64_t address, int size,
                                 int64_t value, void *unused) {
     (void)engine, (void)type, (void)address, (void)size, (void)value, (void)unused;
-    machine_note_timed_access();
+    memory_timed_access_at = cpu_get(UC_ARM_REG_PC);
+    cpu_resume_access();
     return true;
 }
 

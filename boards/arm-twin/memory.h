@@ -29,6 +29,9 @@ void *memory_at(uint32_t address, uint32_t size, unsigned permissions);
 /* Gives the same memory to one more engine. */
 void memory_attach(uc_engine *engine);
 
+/* The instruction that last accessed a timed device. */
+extern uint32_t memory_timed_access_at;
+
 /* The latest access that was refused. */
 extern struct refusal {
     bool happened;

@@ -1,8 +1,4 @@
 #include "watch.h"
-#include "calls.h"
-#include "host.h"
-#include "machine.h"
-#include "memory.h"
 #include "trace.h"
 #include <stdio.h>
 #include <string.h>
@@ -77,7 +73,7 @@ void watch_cycles(uint32_t instruction, uint32_t cycles) {
     observe(event_of(CYCLES, instruction, cycles));
 }
 
-static void begin(enum board_watch_mode wanted) {
+void watch_begin(enum board_watch_mode wanted) {
     mode = wanted;
     report = (struct board_watch){0};
     memset(classes, 0, sizeof classes);
@@ -89,10 +85,9 @@ static void begin(enum board_watch_mode wanted) {
     else if (mode == BOARD_WATCH_COMPARE)
         give_up("there is no reference trace to compare with");
     watch_is_on = true;
-    machine_trace_data(mode != BOARD_WATCH_COUNT);
 }
 
-static void end(uint32_t report_address) {
+struct board_watch watch_end(void) {
     observe(event_of(END, 0, 0));
     if (mode == BOARD_WATCH_REFERENCE)
         has_reference = report.difference == BOARD_SAME;
@@ -102,25 +97,5 @@ static void end(uint32_t report_address) {
             give_up("a count of instructions does not fit in 32 bits");
     }
     watch_is_on = false;
-    machine_trace_data(false);
-    void *destination = memory_at(report_address, sizeof report, UC_PROT_WRITE);
-    if (destination)
-        memcpy(destination, &report, sizeof report);
-}
-
-bool serve_twin_call(void) {
-    const uint32_t argument = machine_register(0);
-    switch (machine_register(7)) {
-    case TWIN_WATCH_BEGIN:
-        begin(argument);
-        return true;
-    case TWIN_WATCH_END:
-        end(argument);
-        return true;
-    case TWIN_DEADLINE:
-        host_set_deadline(argument);
-        return true;
-    default:
-        return false;
-    }
+    return report;
 }

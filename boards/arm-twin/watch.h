@@ -4,8 +4,8 @@
 
 #include "blocks.h"
 
-/* After an SVC: serves the request if it is one of calls.h. */
-bool serve_twin_call(void);
+void watch_begin(enum board_watch_mode mode);
+struct board_watch watch_end(void);
 
 /* For the machine, as it executes. */
 extern bool watch_is_on;

@@ -1,5 +1,6 @@
 /* Signal and error numbers are the same on 32-bit Arm as on the hosts, x86-64 and AArch64. */
 #include "kernel.h"
+#include "arm-twin/cpu.h"
 #include "arm-twin/host.h"
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
@@ -147,7 +148,7 @@ static int32_t system_call(uint32_t number, uint32_t a, uint32_t b, uint32_t c) 
         return word_at(a, PERF_FLAGS_WORD) & PERF_EXCLUDES_A_MODE ? -EOPNOTSUPP
                                                                   : open_descriptor(CYCLE_COUNTER);
     case SET_TLS:
-        machine_set(UC_ARM_REG_C13_C0_3, a);
+        cpu_set(UC_ARM_REG_C13_C0_3, a);
         return 0;
     case MPROTECT:
     case RT_SIGPROCMASK:
@@ -158,17 +159,16 @@ static int32_t system_call(uint32_t number, uint32_t a, uint32_t b, uint32_t c) 
 }
 
 void kernel_serve(void) {
-    const uint32_t number = machine_register(7), c = machine_register(2);
+    const uint32_t number = cpu_register(7), c = cpu_register(2);
     if (number == TGKILL)
         kernel_signal((int)(c % SIGNALS));
     else
-        machine_set(UC_ARM_REG_R0,
-                    (uint32_t)system_call(number, machine_register(0), machine_register(1), c));
+        cpu_set(UC_ARM_REG_R0, (uint32_t)system_call(number, cpu_register(0), cpu_register(1), c));
 }
 
 void kernel_signal(int number) {
-    const uint32_t handler = handlers[number], address = machine_get(UC_ARM_REG_PC);
-    const uint32_t top = signal_stack_top ? signal_stack_top : machine_get(UC_ARM_REG_SP);
+    const uint32_t handler = handlers[number], address = cpu_get(UC_ARM_REG_PC);
+    const uint32_t top = signal_stack_top ? signal_stack_top : cpu_get(UC_ARM_REG_SP);
     const uint32_t context = (top - CONTEXT_BYTES) & ~7u;
     uint32_t *words = memory_at(context, CONTEXT_BYTES, UC_PROT_WRITE);
     if (handler <= 1 || !words)
@@ -176,11 +176,11 @@ void kernel_signal(int number) {
     handlers[number] = 0;
     memset(words, 0, CONTEXT_BYTES);
     words[CONTEXT_PC_WORD] = address;
-    machine_set(UC_ARM_REG_CPSR, machine_get(UC_ARM_REG_CPSR) & ~0x0600FC00u); /* leaves any IT block */
-    machine_set(UC_ARM_REG_R0, (uint32_t)number);
-    machine_set(UC_ARM_REG_R1, context);
-    machine_set(UC_ARM_REG_R2, context);
-    machine_set(UC_ARM_REG_SP, context);
-    machine_set(UC_ARM_REG_LR, 0);
+    cpu_set(UC_ARM_REG_CPSR, cpu_get(UC_ARM_REG_CPSR) & ~0x0600FC00u); /* leaves any IT block */
+    cpu_set(UC_ARM_REG_R0, (uint32_t)number);
+    cpu_set(UC_ARM_REG_R1, context);
+    cpu_set(UC_ARM_REG_R2, context);
+    cpu_set(UC_ARM_REG_SP, context);
+    cpu_set(UC_ARM_REG_LR, 0);
     machine_jump(handler);
 }

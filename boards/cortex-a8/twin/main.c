@@ -1,9 +1,10 @@
 /* Runs a static armhf Linux program on a modelled Cortex-A8:  twin PROGRAM */
+#include "arm-twin/cpu.h"
 #include "arm-twin/executable.h"
 #include "arm-twin/host.h"
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
-#include "arm-twin/watch.h"
+#include "arm-twin/requests.h"
 #include "kernel.h"
 #include <signal.h>
 #include <string.h>
@@ -98,10 +99,10 @@ int main(int argc, char **argv) {
     const struct executable program = executable_open(argv[1]);
     const uint32_t stack = build_stack(&program, load(&program, argv[1]));
     machine_create();
-    machine_set(UC_ARM_REG_C1_C0_2, CPACR_VFP);
-    machine_set(UC_ARM_REG_FPEXC, FPEXC_ENABLE);
-    machine_set(UC_ARM_REG_CPSR, CPSR_USER);
-    machine_set(UC_ARM_REG_SP, stack);
+    cpu_set(UC_ARM_REG_C1_C0_2, CPACR_VFP);
+    cpu_set(UC_ARM_REG_FPEXC, FPEXC_ENABLE);
+    cpu_set(UC_ARM_REG_CPSR, CPSR_USER);
+    cpu_set(UC_ARM_REG_SP, stack);
     machine_jump(program.header->e_entry);
     for (;;)
         serve(machine_run());

@@ -1,11 +1,12 @@
 /* An STM32F407 with USART2 on standard input and output.
  *     twin IMAGE.elf agent         serves the calls of arm-twin/calls.h, and ends with its terminal
  *     twin IMAGE.elf MAX_CYCLES    any image, until it ends; 0 is no limit */
+#include "arm-twin/cpu.h"
 #include "arm-twin/executable.h"
 #include "arm-twin/host.h"
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
-#include "arm-twin/watch.h"
+#include "arm-twin/requests.h"
 #include "cortex-m4/stm32f407.h"
 #include "exceptions.h"
 #include "peripherals.h"
@@ -73,8 +74,8 @@ static void reset(const char *path) {
             "%s: not an STM32F407 image: its vector table at 0x%08x must give a stack in RAM and a Thumb "
             "reset handler, and gives 0x%08x and 0x%08x",
             path, FLASH_BASE, vectors[0], vectors[1]);
-    machine_set(UC_ARM_REG_SP, vectors[0] & ~3u);
-    machine_set(UC_ARM_REG_LR, UINT32_MAX);
+    cpu_set(UC_ARM_REG_SP, vectors[0] & ~3u);
+    cpu_set(UC_ARM_REG_LR, UINT32_MAX);
     machine_jump(vectors[1]);
 }
 
@@ -90,7 +91,7 @@ static void enter(unsigned exception) {
 static void fault(uint32_t status, const char *cause) {
     if (exception_is_active(HARD_FAULT))
         finish(EXIT_IMAGE_FAILED, fault_report);
-    snprintf(fault_report, sizeof fault_report, "fault at 0x%08x: %s", machine_get(UC_ARM_REG_PC), cause);
+    snprintf(fault_report, sizeof fault_report, "fault at 0x%08x: %s", cpu_get(UC_ARM_REG_PC), cause);
     *system_register(SCB_CFSR) |= status;
     *system_register(SCB_HFSR) |= HFSR_FORCED;
     enter(HARD_FAULT);
@@ -138,11 +139,11 @@ static uint32_t semihost(uint32_t request, uint32_t argument) {
 }
 
 static void breakpoint(void) {
-    const uint32_t address = machine_get(UC_ARM_REG_PC);
+    const uint32_t address = cpu_get(UC_ARM_REG_PC);
     if (is_agent) {
         fault(0, "breakpoint");
     } else if (*(const uint8_t *)memory_at(address, 1, 0) == SEMIHOSTING_BKPT) {
-        machine_set(UC_ARM_REG_R0, semihost(machine_register(0), machine_register(1)));
+        cpu_set(UC_ARM_REG_R0, semihost(cpu_register(0), cpu_register(1)));
         machine_jump((address + 2) | 1);
     } else {
         finish(EXIT_CLEAN, "ended at a breakpoint");
@@ -196,7 +197,7 @@ static void serve(enum stop stop) {
         break;
     case STOP_UNDEFINED:
     case STOP_EXCEPTION_RETURN:
-        if (machine_is_thumb())
+        if (cpu_is_thumb())
             fault(CFSR_UNDEFINSTR, "undefined instruction");
         else
             fault(CFSR_INVSTATE, "jump to an address without the Thumb bit");

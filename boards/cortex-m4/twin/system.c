@@ -1,4 +1,5 @@
 #include "system.h"
+#include "arm-twin/cpu.h"
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
 #include "cortex-m4/stm32f407.h"
@@ -60,7 +61,7 @@ static void advance_counters(uint64_t now) {
 void system_update(void) {
     advance_counters(machine.cycles);
     const unsigned usart_exception = FIRST_IRQ + USART2_IRQ;
-    if ((usart_flags() & usart_interrupt_sources()) && machine_get(UC_ARM_REG_IPSR) != usart_exception)
+    if ((usart_flags() & usart_interrupt_sources()) && cpu_get(UC_ARM_REG_IPSR) != usart_exception)
         core.is_pending[usart_exception] = true;
 }
 
@@ -100,7 +101,7 @@ static uint32_t read_system(uint32_t address, unsigned size) {
     if (aligned == SYST_CSR)
         *system_register(SYST_CSR) &= ~(uint32_t)SYST_COUNTFLAG;
     if (aligned == SCB_ICSR)
-        value = machine_get(UC_ARM_REG_IPSR) | (core.is_pending[SYS_TICK] ? PENDSTSET : 0) |
+        value = cpu_get(UC_ARM_REG_IPSR) | (core.is_pending[SYS_TICK] ? PENDSTSET : 0) |
                 (core.is_pending[PEND_SV] ? PENDSVSET : 0);
     return part_of(value, address, size);
 }

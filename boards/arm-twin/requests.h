@@ -1,0 +1,10 @@
+/* The twin's side of calls.h. */
+#ifndef TWIN_REQUESTS_H
+#define TWIN_REQUESTS_H
+
+#include <stdbool.h>
+
+/* After an SVC: serves the request if it is one of calls.h. */
+bool serve_twin_call(void);
+
+#endif
