@@ -25,4 +25,14 @@ static inline uint32_t ct_bytes_equal(const uint8_t *a, const uint8_t *b, size_t
     return (uint32_t)((ct_barrier(difference) - 1) >> (FP_WORD_BITS - 1));
 }
 
+/* The lab's agent defines this, and no other program need. */
+__attribute__((weak)) void agent_declassify(const void *bytes, size_t length);
+
+/* Declares these bytes public from here on, so that they may steer branches and addresses. Pass a variable
+ * that is not const. Only a workload may call it: the suite `ct` fails a variant that does. */
+static inline void ct_declassify(const void *bytes, size_t length) {
+    if (agent_declassify)
+        agent_declassify(bytes, length);
+}
+
 #endif
