@@ -1,0 +1,1 @@
+"""Reading binaries: loading them, lifting their instructions, and reasoning about what they compute."""
