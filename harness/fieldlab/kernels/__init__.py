@@ -1,0 +1,1 @@
+"""For generators: formulas as graphs, and the code that comes from them."""
