@@ -41,8 +41,10 @@ def report(job: Job, name: str) -> None:
         with staged_on(job, name) as (bench, staged):
             if mode == "plain":
                 bench.run(staged, Command.TIME, 0, calls)
-            for call in range(calls * (mode == "traced")):
-                bench.run(staged, Command.WATCH, 0, 1, [WatchMode.COMPARE if call else WatchMode.REFERENCE])
+            elif mode == "traced":
+                for call in range(calls):
+                    watch = WatchMode.COMPARE if call else WatchMode.REFERENCE
+                    bench.run(staged, Command.WATCH, 0, 1, [watch])
         cpu, wall = children_seconds() - cpu, time.perf_counter() - wall
         millions = calls * each / 1e6
         print(f"{job} {mode}: {millions / cpu:.0f} M instructions/s by CPU, {millions / wall:.0f} by clock")

@@ -62,7 +62,8 @@ def twins() -> None:
 
 def _quadratic(boards: list[str]) -> None:
     for field, variant in FORMS.items():
-        measure(boards, [variant, f"{variant}-mp", *BASELINES * (field == "p771")], [field], ["fp_mul"])
+        baselines = BASELINES if field == "p771" else []
+        measure(boards, [variant, f"{variant}-mp", *baselines], [field], ["fp_mul"])
 
 
 def host() -> None:
@@ -75,7 +76,9 @@ def embedded() -> None:
 
 def hardware() -> None:
     for field, variant in FORMS.items():
-        operations = ["fp_mul", "fp_sqr", *["fp2_mul"] * (field == "p771")]
+        operations = ["fp_mul", "fp_sqr"]
+        if field == "p771":
+            operations.append("fp2_mul")
         measure(["soc-virtual"], [f"{variant}-hw", f"{variant}-mp-hw"], [field], operations)
         measure(["soc-virtual"], [f"{variant}-mp-hw"], [field], ["fp_inv"], baseline=f"{variant}-hw")
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from fieldlab.base.config import Config
+from fieldlab.base.numbers import ceil_div
 from fieldlab.model.fields import parse_field
 from fieldlab.record.model import Run
 from fieldlab.record.regressions import Policy, find_regressions
@@ -59,7 +60,7 @@ POLICY = Policy()
 
 def built_jobs(folder: Path, field: str, period: int) -> dict[str, Job]:
     p = parse_field(field).p
-    words = -(-p.bit_length() // 64)
+    words = ceil_div(p.bit_length(), 64)
     one = pow(2, 64 * words, p)
     folder.mkdir()
     (folder / "variant.toml").write_text(MANIFEST)

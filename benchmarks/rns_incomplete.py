@@ -22,9 +22,8 @@ def main() -> None:
         for bits in sorted({47, in_use, 53, 96}):
             results = list(map(base_for(p, bits).reduce, products))
             share = sum(result >= p for result in results) / SAMPLES
-            print(
-                f"{name}  {bits:3} {share:10.2%}  {max(results) / p:.2f} p{'  (in use)' * (bits == in_use)}"
-            )
+            remark = "  (in use)" if bits == in_use else ""
+            print(f"{name}  {bits:3} {share:10.2%}  {max(results) / p:.2f} p{remark}")
 
 
 if __name__ == "__main__":

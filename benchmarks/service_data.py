@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
 
+from fieldlab.base.numbers import ceil_div
 from fieldlab.model.operations import OPERATIONS
 from fieldlab.record.regressions import Policy
 from fieldlab_api import schema
@@ -109,7 +110,7 @@ def compiler_of(night: int, nights: int) -> str:
 
 def fill(url: str, results: int) -> None:
     """Stores nightlies up to the day before yesterday. Resumes after an interruption."""
-    nights = -(-results // RESULTS_A_NIGHT)
+    nights = ceil_div(results, RESULTS_A_NIGHT)
     now, original = datetime.now(UTC), 0
     with schema.connect(url) as connection:
         connection.execute("SET synchronous_commit = off")

@@ -7,6 +7,8 @@ from cores import Core
 from program import Instruction, Program, Word
 from registers import REGISTERS, allocate, place_spills
 
+from fieldlab.generator import round_up
+
 _CALLEE_SAVED = [f"r{number}" for number in range(5, 12)]
 _SCRATCH_FLOAT_REGISTERS = 16
 
@@ -33,7 +35,7 @@ def _framed(function: Function, code: list[Instruction[str]]) -> list[tuple[str,
         names = ", ".join(f"s{number}" for number in range(_SCRATCH_FLOAT_REGISTERS, floats))
         entry.append(("vpush", f"{{{names}}}"))
         leave.append(("vpop", f"{{{names}}}"))
-    if frame := -(-place_spills(code) // 16) * 16:  # rounded so that it fits an immediate
+    if frame := round_up(place_spills(code), 16):  # so that it fits an immediate
         entry.append(("sub", f"sp, sp, #{frame}"))
         leave.append(("add", f"sp, sp, #{frame}"))
     table = f".L{function.name}_constants"
@@ -52,7 +54,7 @@ def _lines(function: Function, core: Core) -> Iterator[str]:
     yield from (f"    .global {name}", f"    .type {name}, %function", f"{name}:")
     for mnemonic, operands in _framed(function, code):
         is_wide_only = mnemonic in ("adcs", "sbcs") and "#" in operands
-        suffix = ".w" * (core.is_thumb and mnemonic in _HAVE_NARROW_FORMS and not is_wide_only)
+        suffix = ".w" if core.is_thumb and mnemonic in _HAVE_NARROW_FORMS and not is_wide_only else ""
         yield f"    {mnemonic}{suffix} {operands}"
     yield f"    .size {name}, . - {name}"
 

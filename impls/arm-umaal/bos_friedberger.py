@@ -12,7 +12,7 @@ from assembly import Function
 from modulus import Modulus
 from program import WORD_BITS, WORD_MASK, Program, Word
 
-from fieldlab.generator import Unsupported
+from fieldlab.generator import Unsupported, ceil_div
 
 
 class _Accumulator:
@@ -30,7 +30,7 @@ class _Accumulator:
             words.append(word)
             return
         words[position] = self._program.alu("adds", words[position], word)
-        for above in range(position + 1, -(-self._limit.bit_length() // WORD_BITS)):
+        for above in range(position + 1, ceil_div(self._limit.bit_length(), WORD_BITS)):
             words[above : above + 1] = [self._program.alu("adcs", words[above] if words[above:] else 0, 0)]
 
     def add_word(self, word: Word) -> None:

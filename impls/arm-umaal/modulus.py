@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from program import WORD_BITS, words_of
 
+from fieldlab.generator import ceil_div, trailing_zeros
+
 
 @dataclass(frozen=True)
 class Modulus:
@@ -11,7 +13,7 @@ class Modulus:
 
     @property
     def words(self) -> int:
-        return -(-self.p.bit_length() // WORD_BITS)
+        return ceil_div(self.p.bit_length(), WORD_BITS)
 
     @property
     def radix(self) -> int:
@@ -34,7 +36,7 @@ class Modulus:
     @property
     def zero_words(self) -> int:
         """How many end p + 1."""
-        return (((self.p + 1) & -(self.p + 1)).bit_length() - 1) // WORD_BITS
+        return trailing_zeros(self.p + 1) // WORD_BITS
 
     @property
     def cofactor(self) -> list[int]:

@@ -10,13 +10,15 @@ from cores import Core
 from modulus import Modulus
 from program import WORD_BITS, WORD_MASK, Program, Value, Word, words_of
 
+from fieldlab.generator import ceil_div
+
 # Taken in order, this many last columns absorb the carries that interleaved rows keep in flight.
 _DRAIN = 2
 
 
 def _strips(rows: int, width: int) -> list[range]:
     """The fewest strips, as even as can be, the narrower ones last."""
-    count = -(-rows // width)
+    count = ceil_div(rows, width)
     ends = accumulate((rows // count + (i < rows % count) for i in range(count)), initial=0)
     return [range(start, stop) for start, stop in pairwise(ends)]
 
@@ -38,7 +40,7 @@ class Multiplier:
 
     def _product_columns(self, addend: Sequence[Word] = ()) -> Columns:
         """No sum of products exceeds 3 bound^2, so with a short top word the last word stays zero."""
-        words = -(-(3 * self.modulus.bound**2).bit_length() // WORD_BITS)
+        words = ceil_div((3 * self.modulus.bound**2).bit_length(), WORD_BITS)
         return Columns(self.program, self.core, min(words, 2 * self.modulus.words), addend)
 
     def multiply(
@@ -105,7 +107,9 @@ class Multiplier:
         streamed = dict(zip(factor, program.park(constants) if is_parked else constants, strict=True))
         # A zero word strands a carry, unless the first column has made room for it.
         has_early_gap = any(zeros + row not in factor for row in strips[0])
-        in_order = [zeros] * has_early_gap + list(factor)[-_DRAIN:]
+        in_order = list(factor)[-_DRAIN:]
+        if has_early_gap:
+            in_order.insert(0, zeros)
         merge = total.merge_strip if 2 * self.modulus.p < self.modulus.radix else total.merge
         for rows in strips:
             held: dict[int, Value] = {}

@@ -102,7 +102,9 @@ class Program:
 
     def _memory(self, cell: Cell) -> tuple[str, ...]:
         """Arguments are the same object or disjoint, so only words of equal index can coincide."""
-        return (f"word {cell.index}",) * (self._may_alias and cell.pointer is not self._table_pointer)
+        if self._may_alias and cell.pointer is not self._table_pointer:
+            return (f"word {cell.index}",)
+        return ()
 
     def _emit(
         self,
@@ -169,8 +171,8 @@ class Program:
 
     def alu(self, mnemonic: str, first: Word, second: Word, shift: str = "") -> Value:
         """A data-processing instruction. One that ends in `s` loses it again if its carry goes unread."""
-        reads = (CARRY,) * mnemonic.startswith(("adc", "sbc"))
-        writes = (CARRY,) * mnemonic.endswith("s")
+        reads = (CARRY,) if mnemonic.startswith(("adc", "sbc")) else ()
+        writes = (CARRY,) if mnemonic.endswith("s") else ()
         if isinstance(second, int) and _is_immediate(second):
             return self._emit(
                 Kind.ALU, mnemonic, f"{{0}}, {{1}}, #{second}", (self._value(first),), reads, writes

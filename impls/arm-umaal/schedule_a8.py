@@ -45,7 +45,8 @@ def _dependencies(code: Code) -> Edges:
                 if reader != position:
                     edges[reader].append((position, _issue_cycles(code[reader]) - 1))
             if name in writer:
-                edges[writer[name][0]].append((position, 1))
+                source, _ = writer[name]
+                edges[source].append((position, 1))
             writer[name] = written
     return edges
 

@@ -38,7 +38,9 @@ def operation_counts(variant: str, field: str, sike: bool = False) -> dict[str, 
     units = units_of(compose(load_variants()[variant], prime, target))
     objects = [compile_object(toolchain, unit.source, [*unit.flags, "-DIFFM_COUNTING"]) for unit in units]
     # The last unit is the top of impls/common, and sees all of its headers.
-    flags = [*units[-1].flags, "-DIFFM_COUNTING", *["-DCOUNT_SIKE"] * sike]
+    flags = [*units[-1].flags, "-DIFFM_COUNTING"]
+    if sike:
+        flags.append("-DCOUNT_SIKE")
     objects.append(compile_object(toolchain, Path(__file__).resolve().with_name("counter.c"), flags))
 
     def run(folder: Path) -> None:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import gmpy2
 
-from fieldlab.generator import Unsupported
+from fieldlab.generator import Unsupported, ceil_div, round_up, trailing_zeros
 
 MAX_FOLD = 16
 DIGIT_COUNTS = range(3, 17)
@@ -14,11 +14,7 @@ RADIX_BITS = range(24, 161)
 
 
 def words(bits: int, word_bits: int) -> int:
-    return -(-bits // word_bits)
-
-
-def twos(number: int) -> int:
-    return (number & -number).bit_length() - 1
+    return ceil_div(bits, word_bits)
 
 
 @dataclass(frozen=True)
@@ -59,25 +55,25 @@ class Divisor:
             if i + j < self.skipped_columns
         )
         # Bits that the modulus also ends in do not change the quotient.
-        dropped = (1 << self.dropped_bits) - (1 << min(self.dropped_bits, twos(self.modulus)))
+        dropped = (1 << self.dropped_bits) - (1 << min(self.dropped_bits, trailing_zeros(self.modulus)))
         scaled_error = (self.largest >> self.dropped_bits) * lost + skipped
         return Fraction(dropped, self.modulus) + scaled_error / (1 << self.scale_bits)
 
 
 def published_divisor(modulus: int, largest: int) -> Divisor:
     """Algorithms 2, 3 and 5 of the IFFM paper, with the least alpha that covers the input."""
-    low_bits = twos(modulus)
+    low_bits = trailing_zeros(modulus)
     return Divisor(modulus, largest, low_bits, low_bits, largest.bit_length() - low_bits)
 
 
 def fitted_divisor(modulus: int, largest: int, word_bits: int) -> Divisor:
     """The IBR of the G-IFFM paper, with the two free shifts of its Eq. 3 chosen for the fewest word
     products. The power of two is split off only where that shortens the remainder by a word."""
-    bits, low_bits = modulus.bit_length(), twos(modulus)
+    bits, low_bits = modulus.bit_length(), trailing_zeros(modulus)
     if words(bits - low_bits + 1, word_bits) == words(bits + 1, word_bits):
         low_bits = 0
     least_scale = (largest // modulus).bit_length()
-    aligned = words(least_scale, word_bits) * word_bits
+    aligned = round_up(least_scale, word_bits)
     candidates = (
         Divisor(modulus, largest, low_bits, dropped, scale, skipped)
         for dropped in range(bits - 1, max(0, bits - word_bits - 4) - 1, -1)
@@ -114,7 +110,7 @@ class General:
     def bias_multiple(self) -> int:
         """The least x of Eq. 35 that keeps every coefficient of a difference of products non-negative."""
         pairs = zip(self.largest_coefficients, self.radices, strict=True)
-        return max(-(-largest // (self.radix * (radix - 1))) for largest, radix in pairs)
+        return max(ceil_div(largest, self.radix * (radix - 1)) for largest, radix in pairs)
 
     @property
     def biases(self) -> list[int]:
@@ -183,6 +179,6 @@ def quadratic(p: int, form: str, rounds: int = 1) -> Quadratic:
 def ffm2_sign(p: int) -> int:
     """p = span + sign, for a span with a large power of two."""
     sign = -1 if p % 4 == 3 else 1
-    if 4 * twos(p - sign) < p.bit_length():
+    if 4 * trailing_zeros(p - sign) < p.bit_length():
         raise Unsupported("FFM2 needs p = f*2^x*b^y+1 or -1, with x at least a quarter of the bits of p")
     return sign

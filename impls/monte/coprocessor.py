@@ -1,6 +1,6 @@
 """The coprocessor's settings for a prime. Its gateware is the same for all primes."""
 
-from fieldlab.generator import Generated, Request, Unsupported
+from fieldlab.generator import Generated, Request, Unsupported, ceil_div, trailing_zeros
 
 MOST_BITS = 1024
 
@@ -11,17 +11,18 @@ def generate(request: Request) -> Generated:
         raise Unsupported(f"the coprocessor's buffers hold {MOST_BITS:,} bits, and p has {p.bit_length():,}")
     zero_words = 0
     if request.options.get("skip"):
-        zero_words = (((p + 1) & -(p + 1)).bit_length() - 1) // width
+        zero_words = trailing_zeros(p + 1) // width
         if not zero_words:
             raise Unsupported(f"p + 1 does not end in a zero word of {width} bits, so there is none to skip")
-    words = -(-p.bit_length() // width)
+    words = ceil_div(p.bit_length(), width)
     header = (
         f"#define FIELD_WORDS {words}\n"
         f"#define FIELD_ZERO_WORDS {zero_words}\n"
         f"#define FIELD_MU {-pow(p, -1, 1 << width) % (1 << width):#x}ull\n"
     )
     provides = ["fp_add", "fp_sub", "fp_mul", "fp_sqr", "fp_inv"]
-    provides += ["fp2_add", "fp2_sub", "fp2_mul", "fp2_sqr"] * (p % 4 == 3)
+    if p % 4 == 3:
+        provides += ["fp2_add", "fp2_sub", "fp2_mul", "fp2_sqr"]
     return Generated(
         {"monte_field.h": header},
         representation={"kind": "montgomery", "limbs": words * width // 32},

@@ -4,7 +4,7 @@ Unrolled in full, a product outgrows the 4 KiB instruction cache. So columns are
 shared routine for its length n, which accumulates x[0]·y[0] + x[1]·y[−1] + ... + x[n−1]·y[1−n].
 """
 
-from fieldlab.generator import Generated, Request, Unsupported
+from fieldlab.generator import Generated, Request, Unsupported, round_up, trailing_zeros
 
 X, Y, LINK = "a1", "a2", "t0"
 # A custom instruction waits for the loads before it, so they come in batches of this many pairs.
@@ -84,8 +84,8 @@ def reduction(p: int, words: int) -> list[str]:
     Where p + 1 ends in zero words, q·p = q·(p + 1) − q: the subtraction just clears the column that q came
     from, and the zero words need no products.
     """
-    zero_words = (((p + 1) & -(p + 1)).bit_length() - 1) // 32
-    frame = -(-4 * words // 16) * 16
+    zero_words = trailing_zeros(p + 1) // 32
+    frame = round_up(4 * words, 16)
     code = Columns()
     code.lines += [f"addi sp, sp, -{frame}", "mv a3, a1", f"mv {X}, sp", f"la {Y}, monte_modulus"]
     code.lines.append("la t6, monte_minus_p")

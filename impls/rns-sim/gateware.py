@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rns_base import CHANNEL_BITS, LEADING_BITS, WRAP_BITS, Base
 
-from fieldlab.generator import Unsupported
+from fieldlab.generator import Unsupported, ceil_div
 
 MAX_PRIME_BITS = 1024
 _PAPER_COLUMNS = 4
@@ -13,7 +13,7 @@ _SHORTEST_INTERVAL = 6  # rns_reduction.sv holds some values for this many cycle
 
 def interval(base: Base) -> int:
     """Cycles between reductions, when four channels are summed in each."""
-    return max(_SHORTEST_INTERVAL, -(-base.channels // _PAPER_COLUMNS))
+    return max(_SHORTEST_INTERVAL, ceil_div(base.channels, _PAPER_COLUMNS))
 
 
 def _vector(name: str, meaning: str, bits: int, values: Sequence[int]) -> str:
@@ -26,7 +26,7 @@ def package(base: Base) -> str:
     if base.p.bit_length() > MAX_PRIME_BITS:
         raise Unsupported(f"the unit is built for primes of up to {MAX_PRIME_BITS:,} bits")
     offsets = [(1 << CHANNEL_BITS) - modulus for modulus in base.moduli]
-    columns = -(-base.channels // interval(base))
+    columns = ceil_div(base.channels, interval(base))
     spare = columns * interval(base) - base.channels
     matrix = [cofactor % modulus for modulus in base.moduli for cofactor in base.cofactors]
     sizes = {

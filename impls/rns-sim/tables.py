@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rns_base import CHANNEL_BITS, RANGE, WRAP_BITS, Base, cofactor_inverses
 
-from fieldlab.generator import Unsupported
+from fieldlab.generator import Unsupported, ceil_div, round_up
 
 _TAG_SHIFT = 56
 _CHANNEL_MASK = (1 << CHANNEL_BITS) - 1
@@ -134,15 +134,15 @@ def _element_tables(base: Base, digits: int, lanes: int) -> list[_Table]:
 
 
 def slots(base: Base, lanes: int) -> int:
-    return -(-base.channels // lanes) * lanes
+    return round_up(base.channels, lanes)
 
 
 def c_files(base: Base, lanes: int) -> dict[str, str]:
     count = next(
         i for i in range(base.channels + 1) if math.prod(base.moduli[:i]) > _NARROW_HEADROOM * base.p
     )
-    words = -(-((RANGE * base.p).bit_length() + 1) // 32)
-    digits = -(-base.p.bit_length() // CHANNEL_BITS)
+    words = ceil_div((RANGE * base.p).bit_length() + 1, 32)
+    digits = ceil_div(base.p.bit_length(), CHANNEL_BITS)
     macros = {
         "LANES": lanes,
         "RNS_CHANNELS": base.channels,

@@ -1,6 +1,6 @@
 """The constants of inverse.c, which works in signed digits a little narrower than a word."""
 
-from fieldlab.generator import Generated, Request
+from fieldlab.generator import Generated, Request, ceil_div
 
 ROUNDS_PER_BATCH = 3
 
@@ -11,7 +11,7 @@ def proven_divsteps(bits: int) -> int:
     This is DIVSTEP_ENDTOEND_BITS_SIMPLE in HOL Light's Divstep/divstep_bounds.ml (Bernstein and Harrison).
     It does not hold for the divstep that starts at delta = 1.
     """
-    return -(-(9437 * bits + 1) // 4096)
+    return ceil_div(9437 * bits + 1, 4096)
 
 
 def _digits(value: int, bits: int, count: int, *, balanced: bool = False) -> str:
@@ -28,10 +28,10 @@ def generate(request: Request) -> Generated:
     p, word_bits = request.p, request.word_bits
     round_steps = (word_bits - 4) // 3  # divsteps.h packs three numbers into a word
     digit_bits = ROUNDS_PER_BATCH * round_steps
-    batches = -(-proven_divsteps(p.bit_length()) // digit_bits)
+    batches = ceil_div(proven_divsteps(p.bit_length()), digit_bits)
     # d and e start below p and grow by at most p / 2 a batch. The last digit may fill its signed word.
     magnitude_bits = (p * (batches + 3) // 2).bit_length()
-    count = 1 + -(-(magnitude_bits - (word_bits - 1)) // digit_bits)
+    count = 1 + ceil_div(magnitude_bits - (word_bits - 1), digit_bits)
     scale = pow(2, 2 * request.representation["radix_bits"] + digit_bits, p)
     macros = {
         "ROUND_STEPS": round_steps,

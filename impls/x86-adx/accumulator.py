@@ -118,7 +118,7 @@ class Accumulator:
                 places[:1] = [register] * (1 if places else 2)
             other = places[1] if len(places) > 1 else function.constants.place(0)
             is_idle = chain in self._has_linked and not carry
-            function.emit(chain, places[0], other, comment="carry is zero: by the bound" * is_idle)
+            function.emit(chain, places[0], other, comment="carry is zero: by the bound" if is_idle else "")
             self._has_linked.add(chain)
             if other != places[0]:
                 function.release(other)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from instructions import ARGUMENTS, REGISTERS, Instruction, assign_registers, is_register
 from schedule import spaced, with_jumps
 
+from fieldlab.generator import ceil_div
+
 WORD = 1 << 64
 
 
 def words_in(value: int) -> int:
-    return -(-value.bit_length() // 64)
+    return ceil_div(value.bit_length(), 64)
 
 
 def split(value: int, count: int) -> list[int]:
@@ -106,7 +108,8 @@ class Function:
     def render(self) -> list[str]:
         code = spaced(self._code, self.constants.place(0), lambda: next(self._names))
         body, saved = assign_registers(list(with_jumps(code)))
-        has_frame = bool(self._frame_bytes)
+        if self._frame_bytes:
+            body = [f"    sub rsp, {self._frame_bytes}", *body, f"    add rsp, {self._frame_bytes}"]
         return [
             f'.section .text.{self.name},"ax",@progbits',
             ".p2align 6",
@@ -114,9 +117,7 @@ class Function:
             f".type {self.name}, @function",
             f"{self.name}:",
             *(f"    push {register}" for register in saved),
-            *[f"    sub rsp, {self._frame_bytes}"] * has_frame,
             *body,
-            *[f"    add rsp, {self._frame_bytes}"] * has_frame,
             *(f"    pop {register}" for register in reversed(saved)),
             "    ret",
             f".size {self.name}, . - {self.name}",

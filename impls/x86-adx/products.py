@@ -7,6 +7,8 @@ import linear
 from accumulator import Accumulator
 from assembly import WORD, Function, Operand, Pointer, Word, split, words_in
 
+from fieldlab.generator import trailing_zeros
+
 # Adds the rows that reach down to a column, before that column is reduced.
 Rows = Callable[[Accumulator, int], None]
 
@@ -35,7 +37,7 @@ class Prime:
     @property
     def zero_words(self) -> int:
         """Those at the low end of p + 1."""
-        return (((self.p + 1) & -(self.p + 1)).bit_length() - 1) // 64
+        return trailing_zeros(self.p + 1) // 64
 
     def reduced_maximum(self, maximum: int) -> int:
         """Of (t + q p) / R, for t <= maximum and q < R."""

@@ -37,9 +37,9 @@ def test_qemu_gives_the_same_answers_and_its_stuck_counter_is_refused():
         for name in ("fp_add", "fp_sub", "fp_mul", "fp_sqr", "fp_inv", "fp_sqrt"):
             operation, rng = OPERATIONS[name], Random(name)
             cases = Cases.listed(operation, [sample_inputs(twin, operation, rng) for _ in range(4)])
-            answers = [bench.outputs(bench.stage(cases), 0, cases.count) for bench in (twin, qemu)]
-            assert answers[0] == answers[1]
-            assert len({str(row) for row in answers[0][1]}) > 1
+            conduct, rows = twin.outputs(twin.stage(cases), 0, cases.count)
+            assert qemu.outputs(qemu.stage(cases), 0, cases.count) == (conduct, rows)
+            assert len({str(row) for row in rows}) > 1
         with pytest.raises(LabFault, match="no cycle counter that advances"):
             TimedChain(qemu, operation, rng)
 

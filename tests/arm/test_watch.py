@@ -175,7 +175,9 @@ def test_a_busy_twin_ends_when_nobody_listens(board):
         staged = stage_trick(bench, "hang", [0])
     requests = [(Command.WRITE, pack_words(offset) + data) for offset, data in staged.uploads]
     requests += [(Command.PREPARE, staged.call), (Command.LIST, pack_words(0, 0, 1, 0, 0, 0))]  # no deadline
-    argv = [driver.twin, image.path, *["agent"] * (board == "m4-virtual")]
+    argv = [driver.twin, image.path]
+    if board == "m4-virtual":
+        argv.append("agent")
     with process.spawn(argv, stdin=subprocess.PIPE) as twin:
         twin.stdin.write(b"".join(encode(Frame(0, *request)) for request in requests))
         twin.stdin.flush()

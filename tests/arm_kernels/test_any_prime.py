@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from unicorn import arm_const
 
 from fieldlab.base import paths
+from fieldlab.base.numbers import ceil_div
 from fieldlab.build.generate import run_generator
 from fieldlab.build.symbols import functions_in
 from fieldlab.build.toolchain import Toolchain, compile_object
@@ -43,7 +44,7 @@ class Kernels:
         subprocess.run([toolchain.gnu("objcopy"), "-Obinary", "-j.text", image, flat], check=True)
         thumb = target == "cortex-m4"
         self.entries = {symbol.name: symbol.address | thumb for symbol in functions_in(toolchain, image)}
-        self.size = 4 * -(-p.bit_length() // 32)
+        self.size = 4 * ceil_div(p.bit_length(), 32)
         self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_ARM)
         self.cpu.reg_write(arm_const.UC_ARM_REG_FPEXC, 1 << 30)
         self.cpu.mem_map(CODE, 2 * SIZE)

@@ -34,14 +34,15 @@ TARGETS = {
 }
 # The one with the most parts: a map, signed divisions and the schedule.
 DEFAULT = "iffm-o-plus-mp-hw"
-EACH = [pytest.param(name, marks=[pytest.mark.full] * (name != DEFAULT)) for name in TARGETS]
+EACH = [pytest.param(name, marks=() if name == DEFAULT else pytest.mark.full) for name in TARGETS]
 
 
 class Tester:
     __test__ = False
 
     def __init__(self, variant, stalls=0.0, field=None, accelerator=None):
-        field = field or TARGETS[variant][0]
+        home_field, *_ = TARGETS[variant]
+        field = field or home_field
         composition = compose(load_variants()[variant], parse_field(field), all_targets()["rv32im"])
         self.digits = composition.representation
         self.unit = Unit(accelerator or accelerator_for(variant, field), stalls)
@@ -117,7 +118,8 @@ def test_any_order_of_instructions_acts_as_if_one_at_a_time(variant, stalls):
             assert tester.read(a) == values[a]
         else:
             tester.compute(function, result, a, b)
-            values[result] = OPERATIONS[function][1](values[a], values[b]) % digits.p
+            _, meaning = OPERATIONS[function]
+            values[result] = meaning(values[a], values[b]) % digits.p
     assert {name: tester.read(name) for name in values} == values
 
 
@@ -146,7 +148,8 @@ def test_a_lost_borrow_is_caught():
 def test_in_the_soc(variant):
     field, interval, latency = TARGETS[variant]
     operations = ["fp_add", "fp_sub", "fp_mul", "fp_sqr", "fp_inv"]
-    operations += ["fp2_mul", "fp2_sqr"] * (field == "p771")
+    if field == "p771":
+        operations += ["fp2_mul", "fp2_sqr"]
     outcome = support.run(
         board="soc-virtual",
         variant=variant,

@@ -63,7 +63,7 @@ def test_a_night_survives_a_killed_runner_a_killed_database_and_an_absent_servic
         lab.runners[first].kill()
         wait_for(lambda: not is_running(generator))
         wait_for(lambda: len(arrivals()) == 2)
-        second = arrivals()[1][0]
+        _, (second, _) = arrivals()
         assert second != first
 
         lab.start(first)

@@ -49,7 +49,8 @@ def test_spelling_does_not_change_the_records(tmp_path, respellings, newline, ha
     text = TEXT
     for respell in respellings:
         text = respell(text)
-    field, answers = read(tmp_path, "\ufeff" * has_mark + text.replace("\n", newline))
+    mark = "\ufeff" if has_mark else ""
+    field, answers = read(tmp_path, mark + text.replace("\n", newline))
     assert field.name == "p434"
     assert [{"seed": answer.seed, **answer.values} for answer in answers] == RECORDS
 

@@ -101,14 +101,16 @@ def test_speedups(reader):
     assert by_field == [("fast", "p434", 8000 / 1100), ("fast", "p751", 8)]
     assert by_op == [("fast", "fp_mul", 8000 / 1100), ("fast", "fp_add", 1)]
     assert [row[:5] for row in ranking] == [("fast", 8000 / 1100, 1100, None, "model")]
-    assert panels(reader, "speedups", board="host")[0][1] == ("fast (not constant-time)", "p434", 152 / 75)
+    on_the_host, _, _ = panels(reader, "speedups", board="host")
+    assert on_the_host[1] == ("fast (not constant-time)", "p434", 152 / 75)
 
 
 def test_history(reader):
     commits, regressions, cycles, speedups, _, findings = panels(reader, "history", variant=["fast"])
     assert [row[1] for row in commits] == [f"commit {commit_of(day)[:10]}" for day in range(3)]
+    last_night, _, _ = cycles[-1]
     assert regressions == [
-        (cycles[2][0], f"fast slowdown 10.0% {commit_of(1)[:10]}..{commit_of(2)[:10]}", "open")
+        (last_night, f"fast slowdown 10.0% {commit_of(1)[:10]}..{commit_of(2)[:10]}", "open")
     ]
     assert [row[1:] for row in cycles] == [("fast", 1000), ("fast", 1000), ("fast", 1100)]
     assert [row[2] for row in speedups] == [4, 4, 4000 / 1100]

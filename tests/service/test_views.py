@@ -38,7 +38,8 @@ def histories(draw):
             source = "tsc" if cell["board"] == "host" else rng.choice(["model"] * 8 + ["rtl", "published"])
             for measure in ({}, {"op": "fp_add"}, {"metric": "stack_bytes"}):
                 value = rng.choice([0, -3, 500, 1000, 1000, 1003, 1005, 1006, 1025, 1030, 1100])
-                rows += [result(value, source=source, **cell, **measure)] * (rng.random() < 0.9)
+                if rng.random() < 0.9:
+                    rows.append(result(value, source=source, **cell, **measure))
         kind = rng.choice(["nightly"] * 5 + ["local", "pull-request"])
         runs.append(nightly(day, *rows, kind=kind, setup={"mhz": rng.choice([24] * 9 + [168])}))
     return runs

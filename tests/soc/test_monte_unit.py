@@ -9,6 +9,7 @@ import gmpy2
 import pytest
 
 from fieldlab.base.cache import folder_of
+from fieldlab.base.numbers import ceil_div
 from fieldlab.boards.fpga_soc.unit import RAM, Unit, accelerator_for
 from fieldlab.model.fields import parse_field
 from fieldlab.model.oracle.patterns import edges_below, structured_below
@@ -41,7 +42,7 @@ class Monte:
     def __init__(self, accelerator, p, skip=False, stalls=0):
         self.unit, self.p = Unit(accelerator, stalls), p
         self.width = accelerator.parameters["WIDTH"]
-        self.words = -(-p.bit_length() // self.width)
+        self.words = ceil_div(p.bit_length(), self.width)
         self.size = self.words * self.width // 8
         self.free = RAM
         mu = -pow(p, -1, 2**self.width) % 2**self.width
@@ -207,4 +208,5 @@ def test_the_extensions_follow_a_96_bit_accumulator(stalls):
         if function in (SHA, MFLO):
             assert result == accumulator % 2**32
         accumulator += {MADDU: a * b, M2ADDU: 2 * a * b, ADDAU: a + b}.get(function, 0)
-        accumulator >>= 32 * (function == SHA)
+        if function == SHA:
+            accumulator >>= 32

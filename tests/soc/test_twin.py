@@ -179,7 +179,8 @@ def test_an_image_is_the_same_from_another_cache(soc, tmp_path, monkeypatch):
 
 
 def state_of(child):
-    return Path(f"/proc/{child.pid}/stat").read_text().rpartition(") ")[2][0]
+    _, _, after_the_name = Path(f"/proc/{child.pid}/stat").read_text().rpartition(") ")
+    return after_the_name[0]
 
 
 @pytest.mark.parametrize("program", ["agent", "endless loop"])

@@ -104,7 +104,7 @@ def test_noise_is_ignored_and_a_damaged_image_is_loaded_again(desk):
     def spoil(load, offset, data):
         if load == 1 and offset <= 1000 < offset + len(data):
             return data[: 1000 - offset] + bytes([data[1000 - offset] ^ 1]) + data[1001 - offset :]
-        return b"\xffFLA\0" * (offset == 0) + data
+        return b"\xffFLA\0" + data if offset == 0 else data
 
     desk.spoil = spoil
     assert verdict()[0] == "pass"

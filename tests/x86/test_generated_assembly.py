@@ -18,6 +18,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from fieldlab.base.numbers import ceil_div
 from fieldlab.generator import Request
 from fieldlab.model.oracle.patterns import structured_below
 from support import ROOT, environment
@@ -43,7 +44,7 @@ def load(text, folder):
 
 
 def wrong_operations(p, reply, library):
-    size = -(-p.bit_length() // 64) * 8
+    size = ceil_div(p.bit_length(), 64) * 8
     radix, bound = 256**size, reply["representation"]["multiple"] * p
     scale, rng = pow(radix, -1, p), random.Random(p)
     meanings = {
