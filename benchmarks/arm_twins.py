@@ -11,7 +11,7 @@ from random import Random
 
 from fieldlab.base.config import Config
 from fieldlab.boards.link.protocol import Command, WatchMode, unpack_words
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.bench import Bench, Cases, Staged, open_bench

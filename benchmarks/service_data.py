@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from fieldlab.base.numbers import ceil_div
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.record.regressions import Policy
 from fieldlab_api import schema
 from fieldlab_api.documents import read_document

@@ -9,7 +9,7 @@ import time
 from random import Random
 
 from fieldlab.base.config import load_config
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.chains import TimedChain

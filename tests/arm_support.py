@@ -8,7 +8,7 @@ from fieldlab.base.config import Config
 from fieldlab.boards.arm_twin import build_twin
 from fieldlab.build.image import build_image
 from fieldlab.build.layers import compose
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.bench import Cases
 from support import ROOT

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fieldlab.base.c_text import c_words
 from fieldlab.base.errors import Unsupported
-from fieldlab.base.numbers import c_words, ceil_div, round_up, trailing_zeros
+from fieldlab.base.numbers import ceil_div, round_up, trailing_zeros
 
 __all__ = ["Generated", "Request", "Unsupported", "c_words", "ceil_div", "round_up", "trailing_zeros"]
 

@@ -12,7 +12,7 @@ from fieldlab.base.errors import LabFault
 from fieldlab.boards.arm_twin import build_twin
 from fieldlab.boards.link.agent import Agent
 from fieldlab.boards.link.streams import open_serial_twin
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.suites.common.bench import Bench, Cases, open_bench
 from fieldlab.suites.common.chains import TimedChain
 from fieldlab.suites.common.samples import sample_inputs

@@ -49,7 +49,7 @@ def build(representation, edit=lambda text: text):
         (Path(name) / "fieldlab").mkdir()
         for file, text in files.items():
             (Path(name) / file).write_text(text)
-        includes = [f"-I{folder}" for folder in (name, FOLDER, ROOT / "impls/common/include")]
+        includes = [f"-I{folder}" for folder in (name, FOLDER, ROOT / "workloads/field/include")]
         flags = ["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
         subprocess.run(["gcc", *flags, *includes, "probe.c", "-o", "probe.so"], cwd=name, check=True)
         return ctypes.CDLL(f"{name}/probe.so")

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldlab.build.strategy import optimal_strategy
 from fieldlab.model.fields import parse_field
-from fieldlab.model.oracle.fp2 import Fp2, square_root
+from fieldlab.model.oracle.elements import Fp2, square_root
 from fieldlab.model.oracle.representations.montgomery import Montgomery
 from fieldlab.model.oracle.solving import Solver
+from fieldlab.model.oracle.strategy import optimal_strategy
 
 P434, P752, P768 = (parse_field(name).p for name in ("p434", "p752", "p768"))
 ELEMENTS = st.integers(0, P434 - 1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fieldlab.base.errors import UsageError
 from fieldlab.model.fields import parse_field
-from fieldlab.model.oracle.rsp import read_rsp
+from fieldlab.model.workloads.rsp import read_rsp
 
 _rng = Random(1)
 RECORDS = [

@@ -1,11 +1,11 @@
 import pytest
+from fieldlab.workload.sike import isogeny
+from fieldlab.workload.sike.known_answers import computed_answers, standard_answers
+from fieldlab.workload.sike.oracle import sike_parameters
 
 from fieldlab.model.fields import parse_field
-from fieldlab.model.oracle import isogeny
-from fieldlab.model.oracle.fp2 import Fp2
-from fieldlab.model.oracle.known_answers import computed_answers, standard_answers
-from fieldlab.model.oracle.rsp import read_rsp
-from fieldlab.model.oracle.sike import sike_parameters
+from fieldlab.model.oracle.elements import Fp2
+from fieldlab.model.workloads.rsp import read_rsp
 from support import shared_file
 
 OFFICIAL = {"p434": 374, "p503": 434, "p610": 524, "p751": 644}

@@ -28,8 +28,8 @@ def append(path, text="\n/* more */\n"):
 def checkout(tmp_path):
     """The variants' side of a clone of the lab, on a branch."""
     root = tmp_path / "checkout"
-    for name in ("common", "c-ref"):
-        shutil.copytree(ROOT / "impls" / name, root / "impls" / name)
+    for name in ("workloads", "impls/c-ref"):
+        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
     write_variant(root / "impls", "parent", NEGATION % 0, ["fp_neg"])
     write_variant(root / "impls", "other", NEGATION % 0, ["fp_neg"])
     child = write_variant(root / "impls", "child", "", ["fp_add"]) / "variant.toml"
@@ -70,16 +70,18 @@ def test_the_comparison_is_with_the_merge_base_and_not_with_either_tip(checkout)
 
 
 def test_each_side_is_built_with_its_own_shared_code(checkout):
-    append(checkout / "impls/common/derived/fp2.c")
+    append(checkout / "workloads/field/fp2.c")
     _, (subject,) = plan_check(examine(checkout), CheckRequest(["host"]), Config(), Limits())
-    assert subject.job.variant.common == checkout / "impls/common"
-    assert "/* more */" not in (subject.before.variant.common / "derived/fp2.c").read_text()
+    assert subject.job.variant.common == checkout / "workloads/field"
+    assert "/* more */" not in (subject.before.variant.common / "fp2.c").read_text()
     assert subject.baseline is subject.before
     assert "kem" in subject.job.suites
 
 
 def test_shared_code_cannot_be_drawn_from_outside(checkout):
-    append(checkout / "impls/common/derived.toml", '\n[extra]\nsources = ["../../x.c"]\nneeds = []\n')
+    (checkout / "x.c").touch()
+    manifest = checkout / "workloads/field/workload.toml"
+    manifest.write_text(manifest.read_text().replace('"pow.c"', '"../../x.c"'))
     with pytest.raises(UsageError, match="leads outside"):
         examine(checkout)
 

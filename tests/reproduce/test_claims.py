@@ -8,7 +8,7 @@ from fieldlab.base.errors import VariantFailure
 from fieldlab.boards.facts import load_boards
 from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import named_fields
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.record.model import Check, Result, Run
 from fieldlab.studies.reproduce.claims import evaluate, judge, probes_of
 from fieldlab.studies.reproduce.computed import COMPUTED, Figure

@@ -17,7 +17,7 @@ from fieldlab.build.layers import compose
 from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import parse_field
-from fieldlab.model.operations import OPERATIONS, operations_named
+from fieldlab.model.workloads.contract import OPERATIONS, operations_named
 from fieldlab.suites.common.bench import Cases, open_bench
 from fieldlab.suites.common.judge import Judge
 from fieldlab.suites.common.vectors import operand_pool

@@ -12,7 +12,7 @@ from fieldlab.build.layers import compose
 from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import parse_field
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.suites.common.bench import Cases, open_bench
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import support
 from fieldlab.base import paths
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 
 COPROCESSORS = ["monte32", "monte64", "monte32-skip", "monte64-skip"]
 # Five 32-bit words, so the 64-bit datapath pads it; p + 1 ends in two zero words of 64 bits.

@@ -13,7 +13,7 @@ from fieldlab.base.errors import VariantCrash, VariantFailure
 from fieldlab.boards.fpga_soc.firmware import flat_binary
 from fieldlab.boards.fpga_soc.twin import twin_command
 from fieldlab.boards.link.protocol import Command
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.suites.common.bench import Cases
 
 REFERENCE, COMPARE, COUNT = range(3)

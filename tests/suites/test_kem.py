@@ -1,8 +1,8 @@
 import pytest
+from fieldlab.workload.sike.known_answers import computed_answers, standard_answers
+from fieldlab.workload.sike.oracle import sike_parameters
 
 from fieldlab.model.fields import parse_field
-from fieldlab.model.oracle.known_answers import computed_answers, standard_answers
-from fieldlab.model.oracle.sike import sike_parameters
 from support import ROOT, run, shared_file, write_variant
 
 # Its power of 2 is odd, and it is small enough for the SoC.
@@ -31,10 +31,10 @@ def test_sike_runs_on_the_soc():
 
 
 def test_decapsulation_that_never_rejects_fails(tmp_path):
-    source = (ROOT / "impls/common/isogeny/sike.c").read_text()
+    source = (ROOT / "workloads/sike/sike.c").read_text()
     assert "ct_mask(1 ^ " in source
     source = "#define FP_DERIVE_sike_decaps\n" + source.replace("ct_mask(1 ^ ", "ct_mask(0 & ")
-    extra = f'include_dirs = ["{ROOT / "impls/common/isogeny"}"]'
+    extra = f'include_dirs = ["{ROOT / "workloads/sike"}"]'
     outcome = run(
         impls=write_variant(tmp_path, "gullible", source, ["sike_decaps"], extra),
         board="host",

@@ -34,14 +34,18 @@ def files_digest(files: Iterable[Path]) -> str:
     return digest([(path.name, file_digest(path)) for path in files])
 
 
-def tree_digest(folder: Path) -> str:
+def visible_files(folder: Path) -> list[Path]:
     """Every file below a folder, apart from hidden ones and Python's bytecode."""
-    return files_digest(
+    return [
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file()
         and not any(part.startswith((".", "__pycache__")) for part in path.relative_to(folder).parts)
-    )
+    ]
+
+
+def tree_digest(folder: Path) -> str:
+    return files_digest(visible_files(folder))
 
 
 def entry_path(kind: str, key: str) -> Path:

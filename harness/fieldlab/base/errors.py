@@ -1,7 +1,10 @@
 """Whose fault it is. Each kind has its own verdict in a record and its own exit status."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
 
@@ -51,3 +54,9 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
     nearest = difflib.get_close_matches(name[:100].lower(), names, n=1, cutoff=0.5)
     suggestion = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return UsageError(f"unknown {kind} {shorten(name)!r}.{suggestion} Known: {', '.join(names)}")
+
+
+def pick(kind: str, name: str, known: Mapping[str, Item]) -> Item:
+    if name not in known:
+        raise unknown_name(kind, name, known)
+    return known[name]

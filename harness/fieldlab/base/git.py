@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from fieldlab.base import process
-from fieldlab.base.cache import cached
+from fieldlab.base.cache import cached, digest
 from fieldlab.base.errors import LabFault
 
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
@@ -35,15 +35,28 @@ def top_level(folder: Path) -> Path | None:
 
 def folder_at(folder: Path, commit: str) -> Path | None:
     """A copy of a work tree's folder as it was at a commit, or None if it was not there."""
-    tree = ask(folder, "rev-parse", "--verify", "--quiet", f"{commit}:./")
-    root = top_level(folder)
-    if tree is None or root is None or ask(folder, "cat-file", "-t", tree) != "tree":
+    root, tree = top_level(folder), ask(folder, "rev-parse", "--verify", "--quiet", f"{commit}:./")
+    return export(root, tree, folder.resolve().name) if root and tree else None
+
+
+def export(repository: Path, revision: str, name: str = "tree") -> Path | None:
+    """A folder of this name with the files of a tree, such as `commit:`, or None if the repository lacks it.
+    An index of its own leaves the repository untouched, even a bare one."""
+    tree = ask(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+    if tree is None or ask(repository, "cat-file", "-t", tree) != "tree":
         return None
 
-    def export(out: Path) -> None:
-        (out / "tree").mkdir()
+    def write(out: Path) -> None:
+        (out / name).mkdir()
         with tempfile.TemporaryDirectory() as scratch:
-            git(root, "read-tree", tree, index=Path(scratch, "index"))
-            git(root, "checkout-index", "--all", f"--prefix={out}/tree/", index=Path(scratch, "index"))
+            git(
+                repository,
+                f"--work-tree={out / name}",
+                "read-tree",
+                "--reset",
+                "-u",
+                tree,
+                index=Path(scratch, "index"),
+            )
 
-    return cached("revision", tree, export) / "tree"
+    return cached("revision", digest(tree, name), write) / name

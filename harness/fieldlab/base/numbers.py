@@ -12,8 +12,3 @@ def round_up(value: int, multiple: int) -> int:
 def trailing_zeros(value: int) -> int:
     """The exponent of 2 in a positive integer."""
     return (value & -value).bit_length() - 1
-
-
-def c_words(value: int, bits: int, count: int) -> str:
-    """An initialiser of `count` limbs of `bits` bits, least significant first."""
-    return "{" + ", ".join(f"{value >> bits * i & (1 << bits) - 1:#x}u" for i in range(count)) + "}"

@@ -5,11 +5,12 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
-# A wheel carries impls/, boards/ and harness/agent/ beside the package, laid out as in a checkout.
+# A wheel carries impls/, workloads/, boards/ and harness/agent/ beside the package, as in a checkout.
 _INSTALLED = PACKAGE.parent / "fieldlab_resources"
 RESOURCES = _INSTALLED if _INSTALLED.is_dir() else PACKAGE.parent.parent
 IMPLS = RESOURCES / "impls"
-COMMON = IMPLS / "common"
+WORKLOADS = RESOURCES / "workloads"
+COMMON = WORKLOADS / "field"
 BOARDS = RESOURCES / "boards"
 AGENT = RESOURCES / "harness" / "agent"
 

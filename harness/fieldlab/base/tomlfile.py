@@ -85,3 +85,15 @@ def tables_of(document: dict[str, Any], key: str, where: str) -> list[dict[str, 
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise UsageError(f"{where}: key '{key}': expected tables written as [[{key}]]")
     return tables
+
+
+def folders_with(manifest: str, folder: Path) -> list[Path]:
+    """The folder itself if it has this file, and otherwise those directly inside it that do. Resolved."""
+    if folder.name == manifest and folder.is_file():
+        folder = folder.parent
+    if not folder.is_dir():
+        raise UsageError(f"{folder}: no such folder")
+    found = [folder / manifest] if (folder / manifest).exists() else sorted(folder.glob(f"*/{manifest}"))
+    if not found:
+        raise UsageError(f"{folder}: no {manifest} in this folder or in the folders directly inside it")
+    return [path.parent.resolve() for path in found]

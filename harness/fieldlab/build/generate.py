@@ -11,7 +11,6 @@ from fieldlab.base import paths, process
 from fieldlab.base.cache import cached, digest, files_digest, tree_digest
 from fieldlab.base.errors import Unsupported, VariantFailure, shorten
 from fieldlab.generator import Generated, Request
-from fieldlab.model.operations import OPERATIONS
 
 GENERATOR_SECONDS = 300
 MAX_REPLY_BYTES = 64 << 20
@@ -55,6 +54,4 @@ def run_generator(script: Path, request: Request) -> Generated:
         is_also_a_folder = any(str(parent) in generated.files for parent in path.parents)
         if not path.parts or not name.isprintable() or len(name.encode()) > 200 or is_also_a_folder:
             raise VariantFailure(f"{script.name} names the file {shorten(name)!r}, which cannot be created")
-    if unknown := sorted(set(generated.provides or []) - set(OPERATIONS)):
-        raise VariantFailure(f"{script.name} provides unknown operations: {', '.join(unknown)}")
     return generated

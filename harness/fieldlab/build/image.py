@@ -12,7 +12,7 @@ from fieldlab.build.layers import Composition, Layer
 from fieldlab.build.symbols import functions_in, locate
 from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags, weaken
 from fieldlab.build.units import Unit, units_of
-from fieldlab.model.operations import OPERATIONS
+from fieldlab.model.workloads.contract import OPERATIONS
 
 # The agent's own entries in every image's table. It relies on the empty one being first.
 EMPTY = "agent_empty"

@@ -3,39 +3,28 @@
 import dataclasses
 import json
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from fieldlab.base import paths
-from fieldlab.base.errors import Unsupported
-from fieldlab.base.tomlfile import Table, read_toml
+from fieldlab.base.errors import Unsupported, VariantFailure
 from fieldlab.build.generate import run_generator
 from fieldlab.build.variants import Manifest, Variant
 from fieldlab.generator import Generated, Request
 from fieldlab.model.fields import Field, parse_field
-from fieldlab.model.operations import OPERATIONS, Level, why_not_defined
+from fieldlab.model.operations import Level, Operation, why_not_defined
 from fieldlab.model.oracle.representations import representation_from
 from fieldlab.model.oracle.representations.base import Representation
 from fieldlab.model.oracle.representations.montgomery import Montgomery
 from fieldlab.model.targets import Target
+from fieldlab.model.workloads.contract import Contract
 
-COMMON = "common"
+COMMON = "common"  # the provider of what comes from a workload's own sources
 
 Spec = dict[str, Any]
 
 # What a layer that `adapts = "montgomery"` can offer only under word-by-word reduction.
 _RADIX_BOUND = frozenset({"fp_mul", "fp_sqr", "mp_mul", "fp_redc"})
-
-
-class Derivation(Table):
-    sources: list[str]
-    needs: list[str]
-
-
-@cache
-def derivations(common: Path = paths.COMMON) -> dict[str, Derivation]:
-    return {name: Derivation(**entry) for name, entry in read_toml(common / "derived.toml").items()}
 
 
 @dataclass(frozen=True)
@@ -57,16 +46,24 @@ class Composition:
     missing: dict[str, str]  # operation to the reason
     variable_time: frozenset[str]
 
+    @property
+    def contract(self) -> Contract:
+        return self.layers[0].variant.contract
+
+    @property
+    def operations(self) -> dict[str, Operation]:
+        """Those that it has."""
+        return {name: self.contract.operations[name] for name in self.providers}
+
     def is_inherited(self, operation: str) -> bool:
         return self.providers[operation] != self.layers[0].variant.name
 
     def derived_sources(self) -> dict[Path, list[str]]:
-        """Each needed file of impls/common, with the operations it must define."""
+        """Each needed file of the workloads, with the operations it must define."""
         sources: dict[Path, list[str]] = {}
-        common = self.layers[0].variant.common
         for name, provider in self.providers.items():
             if provider == COMMON:
-                own, *helpers = (common / source for source in derivations(common)[name].sources)
+                own, *helpers = (source.resolve() for source in self.contract.operations[name].sources)
                 sources.setdefault(own, []).append(name)
                 for helper in helpers:
                     sources.setdefault(helper, [])
@@ -121,6 +118,8 @@ def _layer(variant: Variant, field: Field, target: Target, spec: Spec) -> Layer:
         )
         generated = run_generator(variant.folder / manifest.generator, request)
     provides = manifest.provides if generated.provides is None else generated.provides
+    if unknown := sorted(set(provides) - set(variant.contract.operations)):
+        raise VariantFailure(f"{manifest.generator} provides unknown operations: {', '.join(unknown)}")
     return Layer(variant, generated, frozenset(provides))
 
 
@@ -146,18 +145,18 @@ def _assign_providers(layers: list[Layer], missing: dict[str, str]) -> tuple[dic
     """Fills `missing` with what can neither be found nor derived. Also returns what is variable-time."""
     providers: dict[str, str] = {}
     variable_time = set(layers[0].variant.manifest.variable_time)
-    derivable = derivations(layers[0].variant.common)
+    operations = layers[0].variant.contract.operations
 
     def find(name: str, dependents: tuple[str, ...]) -> bool:
         if name in providers or name in missing or name in dependents:
             return name not in missing
         owner = next((layer.variant for layer in layers if name in layer.provides), None)
-        if owner is None and name not in derivable:
+        if owner is None and not operations[name].sources:
             missing[name] = (
                 f"the variant does not provide {name}, and no base offers it in this representation"
             )
             return False
-        needs = owner.manifest.uses.get(name, []) if owner else derivable[name].needs
+        needs = owner.manifest.uses.get(name, []) if owner else operations[name].needs
         for need in needs:
             if not find(need, (*dependents, name)):
                 missing[name] = f"it is built on {need}: {missing[need]}"
@@ -167,9 +166,9 @@ def _assign_providers(layers: list[Layer], missing: dict[str, str]) -> tuple[dic
             variable_time.add(name)
         return True
 
-    for name in OPERATIONS:
+    for name in operations:
         find(name, ())
-    return {name: providers[name] for name in OPERATIONS if name in providers}, frozenset(variable_time)
+    return {name: providers[name] for name in operations if name in providers}, frozenset(variable_time)
 
 
 def compose(variant: Variant, field: Field, target: Target) -> Composition:
@@ -179,11 +178,12 @@ def compose(variant: Variant, field: Field, target: Target) -> Composition:
     layers, spec = _stack(variant, field, target)
     spec_json = json.dumps(_spelt_out(spec, field, target), sort_keys=True)
     representation = _representation(spec_json, field.p, target.word_bits)
+    operations = variant.contract.operations
     missing = {
-        name: why for name, operation in OPERATIONS.items() if (why := why_not_defined(operation, field))
+        name: why for name, operation in operations.items() if (why := why_not_defined(operation, field))
     }
     if not (isinstance(representation, Montgomery) and representation.is_word_montgomery):
-        wide = (name for name, operation in OPERATIONS.items() if operation.level is Level.WIDE)
+        wide = (name for name, operation in operations.items() if operation.level is Level.WIDE)
         missing |= dict.fromkeys(wide, "only word-by-word Montgomery products have these two halves")
         layers = [
             dataclasses.replace(layer, provides=layer.provides - _RADIX_BOUND)

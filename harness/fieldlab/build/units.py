@@ -14,14 +14,18 @@ from fieldlab.build.variants import SOURCE_SUFFIXES
 @dataclass(frozen=True)
 class Unit:
     source: Path
-    layer: Layer | None  # None for impls/common
+    layer: Layer | None  # None for a workload's source
     include_dirs: list[Path]
     defines: dict[str, str | int]
     shadowed: list[str]  # operations that it may define, and that a layer above replaces
 
     @property
     def flags(self) -> list[str]:
-        is_own = self.layer is None or self.layer.variant.folder.is_relative_to(paths.IMPLS)
+        is_own = (
+            self.layer.variant.folder.is_relative_to(paths.IMPLS)
+            if self.layer
+            else self.source.is_relative_to(paths.WORKLOADS)
+        )
         flags = [f"-I{folder}" for folder in self.include_dirs]
         flags += [f"-D{name}={value}" for name, value in self.defines.items()]
         if self.source.suffix != ".c":
@@ -45,15 +49,31 @@ def _layer_units(layer: Layer, above: set[str], contract_dirs: list[Path]) -> li
     return [Unit(source, layer, include_dirs, manifest.defines, shadowed) for source in sources]
 
 
+def contract_dirs(composition: Composition) -> list[Path]:
+    """Where the headers are that any source may include."""
+    generated = folder_of(field_headers(composition.field, composition.representation, composition.contract))
+    return [*composition.contract.include_dirs, generated]
+
+
+def _workload_unit(composition: Composition, source: Path, wanted: list[str], folders: list[Path]) -> Unit:
+    """An operation that is not wanted of this file, and has no guard there, gives way to the variant's."""
+    unwanted = [
+        name
+        for name, operation in composition.operations.items()
+        if name not in wanted and source in operation.sources[:1]
+    ]
+    unguarded = [name for name in unwanted if f"FP_DERIVE_{name}".encode() not in source.read_bytes()]
+    return Unit(source, None, folders, {f"FP_DERIVE_{name}": 1 for name in wanted}, unguarded)
+
+
 def units_of(composition: Composition) -> list[Unit]:
-    """In link order: the variant's own, those of its bases, then what is derived."""
-    generated_headers = folder_of(field_headers(composition.field, composition.representation))
-    contract_dirs = [composition.layers[0].variant.common / "include", generated_headers]
+    """In link order: the variant's own, those of its bases, then the workloads'."""
+    folders = contract_dirs(composition)
     units: list[Unit] = []
     above: set[str] = set()
     for layer in composition.layers:
-        units += _layer_units(layer, above, contract_dirs)
+        units += _layer_units(layer, above, folders)
         above |= layer.provides
-    for source, operations in composition.derived_sources().items():
-        units.append(Unit(source, None, contract_dirs, {f"FP_DERIVE_{name}": 1 for name in operations}, []))
+    for source, wanted in composition.derived_sources().items():
+        units.append(_workload_unit(composition, source, wanted, folders))
     return units

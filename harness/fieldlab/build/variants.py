@@ -1,7 +1,7 @@
 """Variants and their manifests. docs/variants.md describes every key."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,14 +13,21 @@ from fieldlab.base.tomlfile import (
     Identifier,
     Name,
     Table,
+    folders_with,
     read_toml,
     refuse_unknown_keys,
     tables_of,
     validate,
 )
 from fieldlab.model.fields import parse_field
-from fieldlab.model.operations import OPERATIONS
 from fieldlab.model.targets import all_targets
+from fieldlab.model.workloads.contract import (
+    FIELD,
+    Contract,
+    load_contract,
+    own_contract,
+    workloads_among,
+)
 
 MANIFEST = "variant.toml"
 SOURCE_SUFFIXES = (".c", ".S", ".s")
@@ -88,11 +95,15 @@ class Variant:
     folder: Path
     base: "Variant | None"
     added_from: Path | None  # the --impls folder that brought it, or None for one of the lab's own
-    common: Path = paths.COMMON  # the contract and the derived operations that it is built with
+    contract: Contract = field(default_factory=own_contract)  # the workloads that it is built with
 
     @property
     def name(self) -> str:
         return self.manifest.name
+
+    @property
+    def common(self) -> Path:
+        return self.contract.workloads[FIELD].folder
 
     @property
     def lineage(self) -> list["Variant"]:
@@ -100,13 +111,13 @@ class Variant:
         return [self, *(self.base.lineage if self.base else [])]
 
 
-def _check_names(manifest: Manifest, where: str) -> None:
+def _check_names(manifest: Manifest, contract: Contract, where: str) -> None:
     used = [name for user, names in manifest.uses.items() for name in (user, *names)]
     for key, kind, names, known in (
-        ("provides", "operation", manifest.provides, OPERATIONS),
-        ("variable_time", "operation", manifest.variable_time, OPERATIONS),
-        ("uses", "operation", used, OPERATIONS),
-        ("figures", "operation", [figure.op for figure in manifest.figures], OPERATIONS),
+        ("provides", "operation", manifest.provides, contract.operations),
+        ("variable_time", "operation", manifest.variable_time, contract.operations),
+        ("uses", "operation", used, contract.operations),
+        ("figures", "operation", [figure.op for figure in manifest.figures], contract.operations),
         ("targets", "target", manifest.targets or [], all_targets()),
         ("best_on", "target", manifest.best_on, all_targets()),
     ):
@@ -152,14 +163,14 @@ def _check_consistency(manifest: Manifest, where: str) -> None:
         raise UsageError(f"{where}: key 'provides': an opaque representation needs fp_encode and fp_decode")
 
 
-def read_manifests(path: Path) -> list[Manifest]:
+def read_manifests(path: Path, contract: Contract | None = None) -> list[Manifest]:
     document = read_toml(path)
     refuse_unknown_keys(document, ["variant"], f"{path} (each entry starts with [[variant]])")
     manifests = []
     for number, table in enumerate(tables_of(document, "variant", str(path)), 1):
         where = f"{path}: [[variant]] {number}"
         manifest = validate(Manifest, table, where)
-        _check_names(manifest, where)
+        _check_names(manifest, contract or own_contract(), where)
         _check_files(manifest, path.parent, where)
         _check_consistency(manifest, where)
         manifests.append(manifest)
@@ -169,25 +180,22 @@ def read_manifests(path: Path) -> list[Manifest]:
 
 
 def _manifest_paths(folder: Path) -> list[Path]:
-    if folder.name == MANIFEST and folder.is_file():
-        return [folder]
-    if not folder.is_dir():
-        raise UsageError(f"{folder}: no such folder")
-    found = [folder / MANIFEST] if (folder / MANIFEST).exists() else sorted(folder.glob(f"*/{MANIFEST}"))
-    if not found:
-        raise UsageError(f"{folder}: no {MANIFEST} in this folder or in the folders directly inside it")
-    return found
+    return [each / MANIFEST for each in folders_with(MANIFEST, folder)]
 
 
-def load_variants(extra_folders: Iterable[Path] = (), impls: Path = paths.IMPLS) -> dict[str, Variant]:
+def load_variants(
+    extra_folders: Iterable[Path] = (), impls: Path = paths.IMPLS, contract: Contract | None = None
+) -> dict[str, Variant]:
     """The lab's own variants, then those of each extra folder. `impls` may be another checkout's."""
+    extra_folders = list(extra_folders)
+    contract = contract or load_contract(workloads_among(extra_folders))
     origins: dict[Path, Path | None] = dict.fromkeys(_manifest_paths(impls))
     for folder in extra_folders:
-        origins |= {path.resolve(): folder for path in _manifest_paths(folder)}
+        origins |= dict.fromkeys(_manifest_paths(folder), folder)
 
     entries: dict[str, tuple[Manifest, Path]] = {}
     for path in origins:
-        for manifest in read_manifests(path):
+        for manifest in read_manifests(path, contract):
             if manifest.name in entries:
                 other = entries[manifest.name][1]
                 raise UsageError(f"{path}: key 'name': '{manifest.name}' is already defined in {other}")
@@ -203,7 +211,7 @@ def load_variants(extra_folders: Iterable[Path] = (), impls: Path = paths.IMPLS)
             raise UsageError(f"{path}: key 'base': {unknown_name('variant', manifest.base, entries)}")
         if name not in variants:
             base = resolve(manifest.base, (*dependents, name)) if manifest.base else None
-            variants[name] = Variant(manifest, path.parent, base, origins[path], impls / "common")
+            variants[name] = Variant(manifest, path.parent, base, origins[path], contract)
         return variants[name]
 
     return {name: resolve(name, ()) for name in entries}

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from fieldlab.build.variants import Variant, load_variants
+from fieldlab.model.workloads.contract import Contract, load_contract, workloads_among
 from fieldlab.run.plan import RunRequest
 from fieldlab.suites.common.suite import all_suites
 
@@ -11,7 +13,7 @@ _REPEATABLE = {
     "variant": ("V", "a variant; the baseline joins it when cycles are measured"),
     "field": ("F", "a field's name, or a prime as a formula or a number"),
     "suite": ("S", ", ".join(all_suites())),
-    "op": ("OP", "an operation, or a group: fp, wide, fp2, curve, protocol, all"),
+    "op": ("OP", "an operation, or a group: fp, wide, fp2, curve, protocol, a workload, all"),
     "compiler": ("C", "gcc (the default) or clang"),
     "opt": ("LEVEL", "O0, O1, O2, O3 (the default) or Os"),
 }
@@ -38,6 +40,26 @@ def add_impls(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="add a variant's folder, or a folder of them",
     )
+    add_workloads(parser)
+
+
+def add_workloads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workloads",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="add a workload's folder, or a folder of them",
+    )
+
+
+def contract_from(arguments: argparse.Namespace) -> Contract:
+    return load_contract([*workloads_among(arguments.impls), *arguments.workloads])
+
+
+def variants_from(arguments: argparse.Namespace) -> dict[str, Variant]:
+    return load_variants(arguments.impls, contract=contract_from(arguments))
 
 
 def request_from(arguments: argparse.Namespace) -> RunRequest:
@@ -50,6 +72,7 @@ def request_from(arguments: argparse.Namespace) -> RunRequest:
         compilers=arguments.compiler,
         opts=arguments.opt,
         impls=arguments.impls,
+        workloads=arguments.workloads,
         baseline=arguments.baseline,
         profile=arguments.profile,
         seed=arguments.seed,

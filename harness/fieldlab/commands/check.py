@@ -7,6 +7,7 @@ from fieldlab.base import paths
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import INTERRUPTED
 from fieldlab.commands._check_options import add_check_options
+from fieldlab.commands._selection import add_workloads
 from fieldlab.unattended.check.output import clear_folder, publish
 from fieldlab.unattended.check.planning import CheckRequest
 from fieldlab.unattended.check.running import run_check
@@ -18,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="DIR",
-        help="a variant's folder, a folder of them, or a checkout of fieldlab (the current one)",
+        help="a variant or a workload, a folder of variants, or a checkout of fieldlab (the current one)",
     )
     parser.add_argument(
         "--board",
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a board (host and virtual); may be repeated",
     )
     add_check_options(parser)
+    add_workloads(parser)
     parser.add_argument("--base", metavar="REV", help="the branch that the change is for (the main branch)")
     parser.add_argument("--no-sandbox", action="store_true", help="for code that you trust")
 
@@ -43,7 +45,7 @@ def _default_folder() -> Path:
 def execute(arguments: argparse.Namespace) -> int:
     config = load_config()
     clear_folder(arguments.out)
-    request = CheckRequest(arguments.board, arguments.field, arguments.op)
+    request = CheckRequest(arguments.board, arguments.field, arguments.op, arguments.workloads)
     folder = arguments.folder or _default_folder()
     report, run = run_check(folder, arguments.base, request, config, sandboxed=not arguments.no_sandbox)
     publish(report, arguments.out)

@@ -5,14 +5,12 @@ import shlex
 from pathlib import Path
 
 from fieldlab.base.config import load_config
-from fieldlab.base.errors import unknown_name
+from fieldlab.base.errors import pick
 from fieldlab.boards.facts import load_boards
 from fieldlab.build.layers import compose
-from fieldlab.build.variants import load_variants
-from fieldlab.commands._selection import add_impls
+from fieldlab.commands._selection import add_impls, variants_from
 from fieldlab.model.fields import parse_field
-from fieldlab.model.operations import Level
-from fieldlab.studies.emit.package import FIELD_LEVELS, check_destination, make_package, try_out, write
+from fieldlab.studies.emit.package import check_destination, make_package, try_out, write
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,22 +25,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         dest="levels",
         action="append",
         default=[],
-        choices=[Level.CURVE.value, Level.PROTOCOL.value],
-        help="also emit the curve operations, or SIDH and SIKE",
+        metavar="GROUP",
+        help="also emit these operations: curve, protocol, a workload, or one by name",
     )
     parser.add_argument("--force", action="store_true", help="replace files in DIR that differ")
     add_impls(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    variants, boards = load_variants(arguments.impls), load_boards(load_config())
-    if arguments.variant not in variants:
-        raise unknown_name("variant", arguments.variant, variants)
-    if arguments.board not in boards:
-        raise unknown_name("board", arguments.board, boards)
-    field, target = parse_field(arguments.field), boards[arguments.board].instruction_set
-    composition = compose(variants[arguments.variant], field, target)
-    package = make_package(composition, [*FIELD_LEVELS, *map(Level, arguments.levels)])
+    variant = pick("variant", arguments.variant, variants_from(arguments))
+    board = pick("board", arguments.board, load_boards(load_config()))
+    composition = compose(variant, parse_field(arguments.field), board.instruction_set)
+    package = make_package(composition, arguments.levels)
     check_destination(package, arguments.out, force=arguments.force)
     has_run = try_out(package)
     write(package, arguments.out)

@@ -7,10 +7,8 @@ from rich.table import Table
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import shorten
 from fieldlab.boards.facts import load_boards
-from fieldlab.build.variants import load_variants
-from fieldlab.commands._selection import add_impls
+from fieldlab.commands._selection import add_impls, contract_from, variants_from
 from fieldlab.model.fields import named_fields
-from fieldlab.model.operations import OPERATIONS, Level
 from fieldlab.record.model import as_text
 from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.run.profiles import all_profiles
@@ -25,7 +23,7 @@ def _boards(_: argparse.Namespace) -> Table:
 
 def _variants(arguments: argparse.Namespace) -> Table:
     table = new_table("variant", "base", "targets", "description")
-    for variant in load_variants(arguments.impls).values():
+    for variant in variants_from(arguments).values():
         manifest = variant.manifest
         targets = ", ".join(manifest.targets or ["any"])
         table.add_row(variant.name, manifest.base or "", targets, as_text(manifest.description))
@@ -39,10 +37,13 @@ def _fields(_: argparse.Namespace) -> Table:
     return table
 
 
-def _operations(_: argparse.Namespace) -> Table:
-    table = new_table("group", "operations")
-    for level in Level:
-        table.add_row(level.value, " ".join(name for name, each in OPERATIONS.items() if each.level is level))
+def _operations(arguments: argparse.Namespace) -> Table:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for operation in contract_from(arguments).operations.values():
+        groups.setdefault((operation.workload, operation.level.value), []).append(operation.name)
+    table = new_table("workload", "group", "operations")
+    for place, names in groups.items():
+        table.add_row(*map(as_text, (*place, " ".join(names))))
     return table
 
 

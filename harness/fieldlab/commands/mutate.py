@@ -42,6 +42,7 @@ def _subjects(arguments: argparse.Namespace) -> list[Subject]:
         suites=["kat"],
         opts=["1"],  # compiles fastest
         impls=arguments.impls,
+        workloads=arguments.workloads,
         seed=arguments.seed,
     )
     plan = make_plan(request, load_config())

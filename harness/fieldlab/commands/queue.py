@@ -10,7 +10,7 @@ from fieldlab.base.config import Config, load_config
 from fieldlab.base.errors import LabFault, UsageError, shorten
 from fieldlab.commands._check_options import add_check_options
 from fieldlab.model.fields import parse_field
-from fieldlab.model.operations import operations_named
+from fieldlab.model.workloads.contract import operations_named
 from fieldlab.record.model import Check
 from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.store import database_url

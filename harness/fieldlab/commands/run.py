@@ -17,7 +17,7 @@ from fieldlab.run.recording import run_plan
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
     parser.add_argument(
-        "--rsp", type=Path, metavar="FILE", help="run the kem suite on this known-answer file"
+        "--rsp", type=Path, metavar="FILE", help="check a scheme against this known-answer file"
     )
     parser.add_argument("--case", metavar="CASE", help="run one kat case, as a failure prints it")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the run record to this file")

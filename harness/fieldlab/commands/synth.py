@@ -12,8 +12,7 @@ from fieldlab.base.errors import INTERRUPTED, UsageError, unknown_name
 from fieldlab.base.paths import program_name
 from fieldlab.boards.facts import load_boards
 from fieldlab.boards.fpga_soc import synthesis
-from fieldlab.build.variants import load_variants
-from fieldlab.commands._selection import add_impls
+from fieldlab.commands._selection import add_impls, variants_from
 from fieldlab.commands.run import check_writable
 from fieldlab.record.model import Run, as_text
 from fieldlab.report.terminal import print_run
@@ -46,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _plan(arguments: argparse.Namespace, config: Config) -> Plan:
-    variants = load_variants(arguments.impls)
+    variants = variants_from(arguments)
     if arguments.variant not in variants:
         raise unknown_name("variant", arguments.variant, variants)
     request = RunRequest(
@@ -56,6 +55,7 @@ def _plan(arguments: argparse.Namespace, config: Config) -> Plan:
         suites=["kat", "cycles"],
         ops=arguments.op or ["fp_mul"],
         impls=arguments.impls,
+        workloads=arguments.workloads,
     )
     if arguments.bitstream and arguments.estimate:
         raise UsageError("--estimate makes no bitstream; leave out one of the two options")
@@ -63,7 +63,13 @@ def _plan(arguments: argparse.Namespace, config: Config) -> Plan:
 
 
 def _command(arguments: argparse.Namespace, request: RunRequest) -> str:
-    named = {"impls": request.impls, "variant": request.variants, "field": request.fields, "op": request.ops}
+    named = {
+        "impls": request.impls,
+        "workloads": request.workloads,
+        "variant": request.variants,
+        "field": request.fields,
+        "op": request.ops,
+    }
     words = [word for flag, values in named.items() for value in values for word in (f"--{flag}", str(value))]
     return as_text(shlex.join([program_name(), "synth", *words, *["--estimate"] * arguments.estimate]))
 

@@ -1,38 +1,49 @@
-"""The operations of the contract: their parameters, their rough cost and how they chain."""
+"""What an operation is: its parameters, its meaning, its rough cost and how it chains."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import Enum, Flag, auto
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, Flag
+from pathlib import Path
+from random import Random
+from typing import ClassVar
 
-from fieldlab.base.errors import unknown_name
+from fieldlab.base.numbers import trailing_zeros
 from fieldlab.model.fields import Field
 
-
-class Kind(Enum):
-    """The C type of an operand."""
-
-    FP = auto()
-    FP2 = auto()
-    POINT = auto()
-    CURVE = auto()
-    ISOGENY3 = auto()
-    ISOGENY4 = auto()
-    WIDE = auto()
-    RAW = auto()  # an opaque fp on its way to or from the variant's own conversions
-    BYTES = auto()
-    FLAG = auto()
-    SCALAR_A = auto()
-    SCALAR_B = auto()
-    PUBLIC_KEY = auto()
-    SHARED_J = auto()
-    MESSAGE = auto()
-    KEYGEN_COINS = auto()
-    SECRET_KEY = auto()
-    CIPHERTEXT = auto()
+# One operand: its field elements in memory order, or a single integer for a number or a byte string.
+Value = tuple[int, ...]
 
 
-# The kinds that are arrays of fp, and their lengths.
-ELEMENTS = {Kind.FP: 1, Kind.FP2: 2, Kind.POINT: 4, Kind.CURVE: 4, Kind.ISOGENY3: 4, Kind.ISOGENY4: 6}
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """The C type of an operand. Workloads add structures of elements, and byte strings."""
+
+    name: str
+    degrees: tuple[int, ...] = ()  # of each element in it: 1 for an fp, 2 for an fp2
+    length: Callable[[int], int] | None = None  # of a byte string, given p
+
+    FP: ClassVar["Kind"]
+    FP2: ClassVar["Kind"]
+    WIDE: ClassVar["Kind"]
+    BYTES: ClassVar["Kind"]  # an element's encoding
+    FLAG: ClassVar["Kind"]
+    UINT32: ClassVar["Kind"]
+    RAW: ClassVar["Kind"]  # an opaque fp on its way to or from the variant's own conversions
+
+    @property
+    def elements(self) -> int:
+        """How many fp it is an array of, or 0 if it is something else."""
+        return sum(self.degrees)
+
+    @property
+    def is_number(self) -> bool:
+        """Whether C passes and returns it by value."""
+        return self in (Kind.FLAG, Kind.UINT32)
+
+
+Kind.FP, Kind.FP2 = Kind("fp", (1,)), Kind("fp2", (2,))
+Kind.WIDE, Kind.BYTES, Kind.RAW = Kind("fp_wide"), Kind("fp_bytes"), Kind("raw")
+Kind.FLAG, Kind.UINT32 = Kind("flag"), Kind("uint32")
 
 
 class Role(Flag):
@@ -68,7 +79,21 @@ class Parameter:
     role: Role
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    # (p, the inputs of each case) -> for each case, the elements of all its outputs
+    expect_all: Callable[[int, Sequence[Sequence[Value]]], list[Value]]
+    # (p, inputs, outputs) -> whether they are right, where more than one answer is
+    accepts: Callable[[int, Sequence[Value], Value], bool] | None = None
+    # (p, rng) -> inputs, where a uniform choice would not be a fair or a valid one
+    sample: Callable[[int, Random], Sequence[Value]] | None = None
+
+    def expect(self, p: int, *inputs: Value) -> Value:
+        (outputs,) = self.expect_all(p, [inputs])
+        return outputs
+
+
+@dataclass(frozen=True, eq=False)
 class Operation:
     name: str
     level: Level
@@ -76,6 +101,14 @@ class Operation:
     chain: Chain
     products: float = 0  # its cost in field multiplications, ...
     products_per_bit: float = 0  # ... plus this many for each bit of p
+
+    # The rest is its workload's. The harness's own calls, such as that of fp_init, have none.
+    workload: str = ""
+    meaning: Meaning = field(default=Meaning(lambda p, cases: []), repr=False)
+    requires: Callable[[int], str | None] | None = field(default=None, repr=False)  # p -> why not
+    header: str | None = None
+    sources: tuple[Path, ...] = ()  # portable C: the first defines it, and the others help
+    needs: tuple[str, ...] = ()  # the operations that those call
 
     @property
     def inputs(self) -> list[Parameter]:
@@ -96,160 +129,25 @@ class Operation:
     def cost(self, field: Field) -> float:
         """In field multiplications. Good enough for deadlines and batch sizes, and never reported."""
         cost = self.products + self.products_per_bit * field.p.bit_length()
-        if self.name == "fp_sqrt":
-            two_adicity = ((field.p - 1) & (1 - field.p)).bit_length() - 1
+        if "fp_sqrt" in (self.name, *self.needs):
+            two_adicity = trailing_zeros(field.p - 1)
             cost += two_adicity**1.5 + 7 * (two_adicity - 1)
         return cost
 
 
-def _in(name: str, kind: Kind) -> Parameter:
-    return Parameter(name, kind, Role.INPUT | Role.SECRET)
-
-
-def _public(name: str, kind: Kind) -> Parameter:
-    return Parameter(name, kind, Role.INPUT)
-
-
-def _out(name: str, kind: Kind) -> Parameter:
-    return Parameter(name, kind, Role.OUTPUT)
-
-
-def _arithmetic(
-    name: str, arity: int, products: float = 0, per_bit: float = 0, chain: Chain = Chain.IN_PLACE
-) -> Operation:
-    level, kind = (Level.FP2, Kind.FP2) if name.startswith("fp2") else (Level.FP, Kind.FP)
-    parameters = (_out("out", kind), *(_in(operand, kind) for operand in "ab"[:arity]))
-    return Operation(name, level, parameters, chain, products, per_bit)
-
-
-def _point_map(name: str, second: Parameter, products: float) -> Operation:
-    parameters = (_out("out", Kind.POINT), _in("point", Kind.POINT), second)
-    return Operation(name, Level.CURVE, parameters, Chain.IN_PLACE, products)
-
-
-def _isogeny_from_kernel(name: str, kind: Kind, products: float) -> Operation:
-    parameters = (_out("codomain", Kind.CURVE), _out("isogeny", kind), _in("kernel", Kind.POINT))
-    return Operation(name, Level.CURVE, parameters, Chain.REPEATED, products)
-
-
-def _protocol(name: str, per_bit: float, *parameters: Parameter) -> Operation:
-    return Operation(name, Level.PROTOCOL, parameters, Chain.REPEATED, products_per_bit=per_bit)
-
-
-_SWAPPED = Role.INPUT | Role.OUTPUT | Role.SECRET
-_OPERATIONS = (
-    _arithmetic("fp_add", 2, 0.2),
-    _arithmetic("fp_sub", 2, 0.2),
-    _arithmetic("fp_neg", 1, 0.2),
-    _arithmetic("fp_half", 1, 0.2),
-    _arithmetic("fp_mul", 2, 1),
-    _arithmetic("fp_sqr", 1, 1),
-    _arithmetic("fp_inv", 1, per_bit=1.2),
-    _arithmetic("fp_sqrt", 1, per_bit=1.2, chain=Chain.REPEATED),
-    Operation(
-        "fp_is_square",
-        Level.FP,
-        (_in("a", Kind.FP), Parameter("result", Kind.FLAG, Role.OUTPUT | Role.RETURNED)),
-        Chain.REPEATED,
-        products_per_bit=1.2,
-    ),
-    Operation(
-        "fp_cswap",
-        Level.FP,
-        (
-            Parameter("a", Kind.FP, _SWAPPED),
-            Parameter("b", Kind.FP, _SWAPPED),
-            Parameter("swap", Kind.FLAG, Role.INPUT | Role.BY_VALUE | Role.SECRET),
-        ),
-        Chain.IN_PLACE,
-        0.2,
-    ),
-    Operation("fp_encode", Level.FP, (_out("out", Kind.BYTES), _in("a", Kind.FP)), Chain.REPEATED, 1.5),
-    Operation("fp_decode", Level.FP, (_out("out", Kind.FP), _in("in", Kind.BYTES)), Chain.REPEATED, 1.5),
-    Operation(
-        "mp_mul",
-        Level.WIDE,
-        (_out("out", Kind.WIDE), _in("a", Kind.FP), _in("b", Kind.FP)),
-        Chain.REPEATED,
-        0.6,
-    ),
-    Operation("fp_redc", Level.WIDE, (_out("out", Kind.FP), _in("a", Kind.WIDE)), Chain.LOW_HALF, 0.6),
-    _arithmetic("fp2_add", 2, 0.4),
-    _arithmetic("fp2_sub", 2, 0.4),
-    _arithmetic("fp2_mul", 2, 4),
-    _arithmetic("fp2_sqr", 1, 2.5),
-    _arithmetic("fp2_inv", 1, per_bit=1.2),
-    _arithmetic("fp2_sqrt", 1, per_bit=2.4, chain=Chain.REPEATED),
-    _point_map("xdbl", _in("curve", Kind.CURVE), 22),
-    _point_map("xtpl", _in("curve", Kind.CURVE), 44),
-    _isogeny_from_kernel("get_3_isog", Kind.ISOGENY3, 20),
-    _point_map("eval_3_isog", _in("isogeny", Kind.ISOGENY3), 22),
-    _isogeny_from_kernel("get_4_isog", Kind.ISOGENY4, 12),
-    _point_map("eval_4_isog", _in("isogeny", Kind.ISOGENY4), 32),
-    _protocol("sidh_keygen_a", 110, _out("public_key", Kind.PUBLIC_KEY), _in("secret", Kind.SCALAR_A)),
-    _protocol("sidh_keygen_b", 120, _out("public_key", Kind.PUBLIC_KEY), _in("secret", Kind.SCALAR_B)),
-    _protocol(
-        "sidh_agree_a",
-        90,
-        _out("shared", Kind.SHARED_J),
-        _in("secret", Kind.SCALAR_A),
-        _public("public_key", Kind.PUBLIC_KEY),
-    ),
-    _protocol(
-        "sidh_agree_b",
-        100,
-        _out("shared", Kind.SHARED_J),
-        _in("secret", Kind.SCALAR_B),
-        _public("public_key", Kind.PUBLIC_KEY),
-    ),
-    _protocol(
-        "sike_keygen",
-        120,
-        _out("public_key", Kind.PUBLIC_KEY),
-        _out("secret_key", Kind.SECRET_KEY),
-        _in("coins", Kind.KEYGEN_COINS),
-    ),
-    _protocol(
-        "sike_encaps",
-        200,
-        _out("ciphertext", Kind.CIPHERTEXT),
-        _out("shared", Kind.MESSAGE),
-        _public("public_key", Kind.PUBLIC_KEY),
-        _in("coins", Kind.MESSAGE),
-    ),
-    _protocol(
-        "sike_decaps",
-        210,
-        _out("shared", Kind.MESSAGE),
-        _public("ciphertext", Kind.CIPHERTEXT),
-        _in("secret_key", Kind.SECRET_KEY),
-    ),
-)
-OPERATIONS = {operation.name: operation for operation in _OPERATIONS}
-
-# Both exponents of an SIDH prime must be at least this, so that each side has a real isogeny walk.
-MIN_SIDH_EXPONENT = 16
-
-
-def operations_named(names: Iterable[str]) -> list[Operation]:
-    """In the contract's order. A level's name stands for all its operations, and "all" for everything."""
-    groups = {"all": list(_OPERATIONS)} | {
-        level.value: [operation for operation in _OPERATIONS if operation.level is level] for level in Level
-    }
-    chosen: set[Operation] = set()
-    for name in names:
-        if name not in OPERATIONS and name not in groups:
-            raise unknown_name("operation", name, [*OPERATIONS, *groups])
-        chosen.update(groups.get(name) or [OPERATIONS[name]])
-    return [operation for operation in _OPERATIONS if operation in chosen]
-
-
 def why_not_defined(operation: Operation, field: Field) -> str | None:
     """The reason why the field has no such operation, if it has none."""
-    if operation.level in (Level.FP, Level.WIDE):
-        return None
-    if not field.has_fp2:
+    if not field.has_fp2 and any(2 in parameter.kind.degrees for parameter in operation.parameters):
         return "p = 1 mod 4, so -1 is a square and Fp(i) is not a field"
-    if operation.level is Level.PROTOCOL and min(field.sidh_exponents or [0]) < MIN_SIDH_EXPONENT:
-        return f"SIDH and SIKE need p = 2^a*3^b-1 with a and b at least {MIN_SIDH_EXPONENT}"
-    return None
+    return operation.requires(field.p) if operation.requires else None
+
+
+def after_chain(operation: Operation, p: int, inputs: Sequence[Value], length: int) -> Value:
+    """The outputs after `length` calls, for a chain that works in place or repeats one call."""
+    expect = operation.meaning.expect
+    outputs = expect(p, *inputs)
+    if operation.chain is Chain.IN_PLACE:
+        width, fed = len(inputs[0]), len(operation.outputs)
+        for _ in range(length - 1):
+            outputs = expect(p, *(outputs[i * width : (i + 1) * width] for i in range(fed)), *inputs[fed:])
+    return outputs

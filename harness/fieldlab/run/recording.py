@@ -22,6 +22,7 @@ def command_of(request: RunRequest) -> str:
     for flag, values in (
         ("--profile", [request.profile] * (request.profile != defaults.profile)),
         ("--impls", request.impls),
+        ("--workloads", request.workloads),
         ("--board", request.boards),
         ("--variant", request.variants),
         ("--field", request.fields),
@@ -44,11 +45,11 @@ def _git(folder: Path, *arguments: str) -> str:
 
 
 def _stamp_revision(run: Run, request: RunRequest) -> None:
-    """The commit of the first --impls folder that is under git, else that of the lab's own checkout.
+    """The commit of the first added folder that is under git, else that of the lab's own checkout.
     A run is dirty if anything it built differs from that commit."""
     if shutil.which("git") is None:
         return
-    added = [folder if folder.is_dir() else folder.parent for folder in request.impls]
+    added = [folder if folder.is_dir() else folder.parent for folder in (*request.impls, *request.workloads)]
     own = [paths.RESOURCES] * (paths.RESOURCES / ".git").exists()
     for folder in [*added, *own]:
         if commit := _git(folder, "rev-parse", "--verify", "--quiet", "HEAD"):

@@ -15,7 +15,6 @@ from typing import Any, Protocol
 from fieldlab.base import paths, process, tools
 from fieldlab.base.config import Config, load_config
 from fieldlab.base.errors import FieldlabError, LabFault
-from fieldlab.model.operations import OPERATIONS
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.chains import TimedChain
@@ -38,7 +37,7 @@ class JobSide:
         self.can_interleave = job.driver.can_interleave
 
     def batch(self, op: str) -> float:
-        job, operation = self._job, OPERATIONS[op]
+        job, operation = self._job, self._job.variant.contract.operations[op]
         if op not in self._chains:
             self._chains[op] = TimedChain(job.bench, operation, job.rng("sample", op))
         cycles, empty = self._chains[op].batch()

@@ -101,6 +101,6 @@ SUITE = Suite(
     order=40,
     run=run,
     why_not=_why_not,
-    is_routine=lambda operation: not operation.is_protocol,
+    is_routine=lambda contract, operation: not operation.is_protocol,
     needs_quiet=lambda driver: driver.watcher is Watcher.TIMING and not driver.is_exclusive,
 )

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fieldlab.base.errors import VariantCrash
 from fieldlab.build.image import build_image
-from fieldlab.model.operations import Level, Operation
+from fieldlab.model.operations import Operation
 from fieldlab.record.model import Counterexample
 from fieldlab.suites.common.bench import Bench, Cases, open_bench
 from fieldlab.suites.common.job import Job, SuiteFailure
@@ -78,7 +78,8 @@ def _check_under_sanitizers(job: Job, sets: dict[Operation, list[Cases]]) -> Non
 
 
 def _why_not(job: Job, operation: Operation) -> str | None:
-    return "the kem suite checks protocols" if operation.level is Level.PROTOCOL else None
+    suite = job.variant.contract.suite_for(operation)
+    return f"the {suite} suite checks protocols" if suite else None
 
 
 def run(job: Job, operations: Sequence[Operation]) -> str:
@@ -92,5 +93,9 @@ def run(job: Job, operations: Sequence[Operation]) -> str:
 
 
 SUITE = Suite(
-    order=10, run=run, gates=True, why_not=_why_not, is_routine=lambda operation: not operation.is_protocol
+    order=10,
+    run=run,
+    gates=True,
+    why_not=_why_not,
+    is_routine=lambda contract, operation: not operation.is_protocol,
 )

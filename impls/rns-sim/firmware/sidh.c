@@ -1,5 +1,5 @@
 /* SIDH inside the unit: the core only issues instructions, and converts the final coordinates to bytes.
- * The walk is that of impls/common/isogeny, with its strategies, on registers in place of memory. */
+ * The walk is that of workloads/sike, with its strategies, on registers in place of memory. */
 #if __has_include(<fieldlab/sike_params.h>)
 #include "unit.h"
 #include <fieldlab/sike.h>

@@ -26,7 +26,16 @@ def _mounts(sandbox: Sandbox, writable: Path | None) -> list[str | Path]:
     (cache / PRIVATE_CACHES).mkdir(parents=True, exist_ok=True)
     words: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
     words += ["--size", str(sandbox.limits.output_mb << 20), "--tmpfs", "/tmp"]
-    lab = (sys.base_prefix, sys.prefix, paths.PACKAGE, paths.AGENT, paths.BOARDS, paths.IMPLS, cache)
+    lab = (
+        sys.base_prefix,
+        sys.prefix,
+        paths.PACKAGE,
+        paths.AGENT,
+        paths.BOARDS,
+        paths.IMPLS,
+        paths.WORKLOADS,
+        cache,
+    )
     for path in dict.fromkeys(map(str, (*_SYSTEM, *sandbox.limits.readable, *lab, *sandbox.trees))):
         words += ["--ro-bind-try", path, path]
     covered = [cache / PRIVATE_CACHES, *(path for path in sandbox.masked if path.is_dir())]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fieldlab.base.numbers import round_up
 from fieldlab.model.fields import Field
-from fieldlab.model.operations import ELEMENTS, Kind
+from fieldlab.model.operations import Kind
 from fieldlab.model.oracle.representations.base import Integers, Representation
 from fieldlab.model.oracle.representations.montgomery import Montgomery
-from fieldlab.model.oracle.sike import Sike, sike_parameters
 
 # One operand: the stored form of each of its elements, in memory order.
 Stored = tuple[int, ...]
@@ -26,7 +26,7 @@ class Shape:
 
     @property
     def padded_size(self) -> int:
-        return -(-self.size // 4) * 4
+        return round_up(self.size, 4)
 
     def pack(self, operands: Sequence[Stored]) -> bytes:
         step = self.padded_size // self.elements
@@ -45,22 +45,9 @@ class Shape:
         return tuple(self.representation.forms(element)[0] for element in value)
 
 
-def _byte_string_size(kind: Kind, sike: Sike) -> int:
-    return {
-        Kind.SCALAR_A: sike.a.secret_bytes,
-        Kind.SCALAR_B: sike.b.secret_bytes,
-        Kind.PUBLIC_KEY: sike.public_key_bytes,
-        Kind.SHARED_J: 2 * sike.fp_bytes,
-        Kind.MESSAGE: sike.message_bytes,
-        Kind.KEYGEN_COINS: sike.message_bytes + sike.b.secret_bytes,
-        Kind.SECRET_KEY: sike.secret_key_bytes,
-        Kind.CIPHERTEXT: sike.ciphertext_bytes,
-    }[kind]
-
-
 def shape_of(kind: Kind, field: Field, representation: Representation) -> Shape:
-    if kind in ELEMENTS:
-        return Shape(representation, ELEMENTS[kind])
+    if kind.elements:
+        return Shape(representation, kind.elements)
     if kind is Kind.RAW:
         return Shape(representation)
     if kind is Kind.WIDE:
@@ -70,5 +57,5 @@ def shape_of(kind: Kind, field: Field, representation: Representation) -> Shape:
         return Shape(Integers(field.p, field.byte_length, representation.word_bits))
     if kind is Kind.FLAG:
         return Shape(Integers(2, 4))
-    size = _byte_string_size(kind, sike_parameters(field.p))
+    size = kind.length(field.p) if kind.length else 4
     return Shape(Integers(256**size, size))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from random import Random
 
-from fieldlab.model.oracle.fp2 import Fp2, inverse, is_square, square_root
+from fieldlab.model.oracle.elements import Fp2, inverse, is_square, square_root
 from fieldlab.model.oracle.operands import Stored
 from fieldlab.model.oracle.patterns import patterned
 from fieldlab.model.oracle.representations.base import Representation

@@ -14,16 +14,16 @@ from fieldlab.base import process
 from fieldlab.base.errors import Unsupported, UsageError, VariantFailure
 from fieldlab.boards.linux import cpu_facts
 from fieldlab.build.image import INIT, accelerator_of
-from fieldlab.build.layers import COMMON, Composition, derivations
+from fieldlab.build.layers import COMMON, Composition
 from fieldlab.build.toolchain import COMPILE_SECONDS, Toolchain
-from fieldlab.model.operations import OPERATIONS, Level
+from fieldlab.model.operations import Level
 from fieldlab.model.oracle.representations.montgomery import Montgomery
 from fieldlab.model.targets import Target, native_target
+from fieldlab.model.workloads.contract import FIELD
 from fieldlab.studies.emit.selftest import selftest_files
 from fieldlab.studies.emit.sources import SourceTree
 
 FIELD_LEVELS = (Level.FP, Level.WIDE, Level.FP2)
-_HEADERS = {Level.FP: "fieldlab/fp.h", Level.CURVE: "fieldlab/curve.h", Level.PROTOCOL: "fieldlab/sike.h"}
 _SELFTEST_SECONDS = 120
 
 
@@ -43,20 +43,25 @@ def _cpu_features(composition: Composition) -> list[str]:
     return sorted({name for variant in lineage for name in variant.manifest.cpu_features})
 
 
-def _narrowed(composition: Composition, levels: Collection[Level]) -> Composition:
-    """To these levels and to the variants' own operations, with all that they are built on."""
+def _narrowed(composition: Composition, groups: Collection[Level | str]) -> Composition:
+    """To the field's operations, these groups and what was added, with all that they are built on."""
     manifests = {layer.variant.name: layer.variant.manifest for layer in composition.layers}
-    providers = composition.providers
-    for level in set(levels).difference(FIELD_LEVELS):
-        if not any(OPERATIONS[name].level is level for name in providers):
-            reason = next(why for name, why in composition.missing.items() if OPERATIONS[name].level is level)
-            raise Unsupported(f"there are no {level.value} operations: {reason}")
+    contract, providers = composition.contract, composition.providers
+    names = [
+        group.value if isinstance(group, Level) else group for group in groups if group not in FIELD_LEVELS
+    ]
+    for name in names:
+        members = [operation.name for operation in contract.named([name])]
+        if not providers.keys() & members:
+            reasons = dict.fromkeys(composition.missing[each] for each in members)
+            raise Unsupported(f"there are no {name} operations: {'; '.join(reasons)}")
+    asked = contract.named([FIELD, *names, *(workload.name for workload in contract.added)])
     wanted = [
-        name for name, owner in providers.items() if OPERATIONS[name].level in levels or owner != COMMON
+        name for name, each in composition.operations.items() if each in asked or providers[name] != COMMON
     ]
     for name in wanted:
         owner = providers[name]
-        needs = derivations()[name].needs if owner == COMMON else manifests[owner].uses.get(name, [])
+        needs = contract.operations[name].needs if owner == COMMON else manifests[owner].uses.get(name, [])
         wanted.extend(need for need in needs if need not in wanted)
     return dataclasses.replace(
         composition, providers={name: providers[name] for name in providers if name in wanted}
@@ -66,7 +71,8 @@ def _narrowed(composition: Composition, levels: Collection[Level]) -> Compositio
 def _command(composition: Composition, toolchain: Toolchain, sources: list[str]) -> list[str]:
     target, is_native = toolchain.target, toolchain.target == native_target()
     command = ["gcc" if is_native else toolchain.program, *toolchain.machine_flags, f"-O{toolchain.opt}"]
-    command += ["-Wa,--noexecstack"] * any(not source.endswith(".c") for source in sources)
+    if any(not source.endswith(".c") for source in sources):
+        command.append("-Wa,--noexecstack")
     command += ["-Iinclude", *sources, "test/selftest.c"]
     if not _has_os(target):
         sections = ["-ffunction-sections", "-fdata-sections"]
@@ -95,8 +101,8 @@ def _readme(composition: Composition, command: list[str], headers: list[str], *,
         facts.append("Your firmware supplies `memcpy` and `memset`.")
     if variable_time := [each for each in composition.providers if each in composition.variable_time]:
         facts.append(f"**Not constant-time:** {', '.join(variable_time)}.")
-    if _HEADERS[Level.PROTOCOL] in headers:
-        facts.append("**SIDH and SIKE were broken in 2022.** They are a workload, and protect nothing.")
+    schemes = dict.fromkeys(each.workload for each in composition.operations.values() if each.is_protocol)
+    facts += filter(None, (composition.contract.workloads[scheme].manifest.notice for scheme in schemes))
     facts.append("Another compiler, or other flags, may change the timing behaviour of the C files.")
 
     owners: dict[str, list[str]] = {}
@@ -123,7 +129,7 @@ def _readme(composition: Composition, command: list[str], headers: list[str], *,
     return "\n".join(lines)
 
 
-def make_package(composition: Composition, levels: Collection[Level]) -> Package:
+def make_package(composition: Composition, levels: Collection[Level | str]) -> Package:
     if accelerator_of(composition):
         raise Unsupported(
             f"{composition.layers[0].variant.name} needs its accelerator; only software is emitted"
@@ -132,8 +138,7 @@ def make_package(composition: Composition, levels: Collection[Level]) -> Package
         raise Unsupported(f"the self-test needs {absent[0]}: {composition.missing[absent[0]]}")
     composition, toolchain = _narrowed(composition, levels), Toolchain(composition.target)
     toolchain.require()
-    present = {OPERATIONS[name].level for name in composition.providers}
-    headers = [header for level, header in _HEADERS.items() if level in present]
+    headers = list(dict.fromkeys(each.header for each in composition.operations.values() if each.header))
     tree = SourceTree(composition, toolchain, headers)
     command, has_init = _command(composition, toolchain, tree.compiled), INIT in tree.symbols
     texts = tree.files | selftest_files(composition, headers[1:], has_init=has_init)
@@ -179,7 +184,8 @@ def try_out(package: Package) -> bool:
         folder = Path(name)
         write(package, folder)
         steps = [("do not build", package.command, COMPILE_SECONDS)]
-        steps += [("fail their self-test", [str(folder / "selftest")], _SELFTEST_SECONDS)] * can_run
+        if can_run:
+            steps.append(("fail their self-test", [str(folder / "selftest")], _SELFTEST_SECONDS))
         for problem, command, seconds in steps:
             try:
                 done = process.run(command, timeout=seconds, cwd=folder, env={"LC_ALL": "C"})

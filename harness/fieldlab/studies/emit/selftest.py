@@ -5,8 +5,7 @@ from pathlib import Path
 from random import Random
 
 from fieldlab.build.layers import Composition
-from fieldlab.model.operations import ELEMENTS, OPERATIONS, Chain, Kind, Level, Operation, Parameter, Role
-from fieldlab.model.oracle.meanings import MEANINGS
+from fieldlab.model.operations import Chain, Kind, Level, Operation, Parameter, Role
 from fieldlab.model.oracle.operands import Shape, Stored, shape_of
 from fieldlab.model.oracle.representations.opaque import Opaque
 from fieldlab.model.oracle.solving import Solver
@@ -19,7 +18,6 @@ _FEWEST_CASES, _MOST_CASES, _SLOW_CASES = 8, 32, 4
 # Either root is right, so its square is compared with the input.
 _SQUARINGS = {"fp_sqrt": "fp_sqr", "fp2_sqrt": "fp2_sqr"}
 
-_C_TYPES = {kind: kind.name.lower() for kind in ELEMENTS} | {Kind.WIDE: "fp_wide", Kind.FLAG: "uint32_t"}
 
 _MAIN = """\
 #if __STDC_HOSTED__ && !defined(FP_SELFTEST_NO_MAIN)
@@ -40,7 +38,7 @@ int main(void) {
 class _Vectors:
     def __init__(self, composition: Composition, operation: Operation) -> None:
         self._field, self._representation = composition.field, composition.representation
-        self._operation, self._meaning = operation, MEANINGS[operation.name]
+        self._operation, self._meaning = operation, operation.meaning
 
     def shape(self, parameter: Parameter) -> Shape:
         return shape_of(parameter.kind, self._field, self._representation)
@@ -65,7 +63,8 @@ class _Vectors:
 
     def _outputs(self, inputs: Sequence[Stored]) -> Sequence[int]:
         if self._operation.name == "mp_mul":
-            return [inputs[0][0] * inputs[1][0]]
+            (a,), (b,) = inputs
+            return [a * b]
         values = [
             self.shape(each).value(stored)
             for each, stored in zip(self._operation.inputs, inputs, strict=True)
@@ -77,7 +76,7 @@ class _Vectors:
     def _sizes(self, parameters: Sequence[Parameter], *, encoded: bool) -> list[int]:
         return [
             self._field.byte_length
-            if encoded and each.kind in ELEMENTS
+            if encoded and each.kind.elements
             else self.shape(each).representation.size
             for each in parameters
             for _ in range(self.shape(each).elements)
@@ -98,19 +97,37 @@ class _Vectors:
         return f"static const char *const {self._operation.name}_vectors[] = {{\n{''.join(cases)}}};\n"
 
 
+def _c_type(kind: Kind) -> str:
+    if kind.elements or kind is Kind.WIDE:
+        return kind.name
+    return "uint32_t" if kind.is_number else "uint8_t"
+
+
+def _prototype(operation: Operation) -> str:
+    """For an operation that no header declares."""
+    returned, arguments = "void", []
+    for each in operation.parameters:
+        if Role.RETURNED in each.role:
+            returned = _c_type(each.kind)
+        elif Role.BY_VALUE in each.role:
+            arguments.append(_c_type(each.kind))
+        else:
+            arguments.append(f"{'' if Role.OUTPUT in each.role else 'const '}{_c_type(each.kind)} *")
+    return f"{returned} {operation.name}({', '.join(arguments)});\n"
+
+
 def _check_function(operation: Operation, vectors: _Vectors) -> str:
     def declaration(each: Parameter) -> str:
-        if each.kind in _C_TYPES:
-            return f"{_C_TYPES[each.kind]} {each.name}[1];"
-        return f"uint8_t {each.name}[{vectors.shape(each).size}];"
+        length = vectors.shape(each).size if _c_type(each.kind) == "uint8_t" else 1
+        return f"{_c_type(each.kind)} {each.name}[{length}];"
 
     def helper(each: Parameter, for_elements: str, for_bytes: str) -> str:
-        name = for_elements if each.kind in ELEMENTS else for_bytes
+        name = for_elements if each.kind.elements else for_bytes
         return f"{name}(&vector, {each.name}, sizeof {each.name})"
 
     def call(first: str | None = None) -> str:
         passed = [each for each in operation.parameters if Role.RETURNED not in each.role]
-        arguments = ["*" * (Role.BY_VALUE in each.role) + each.name for each in passed]
+        arguments = [f"*{each.name}" if Role.BY_VALUE in each.role else each.name for each in passed]
         returned = "".join(f"*{each.name} = " for each in operation.parameters if each not in passed)
         return f"{returned}{operation.name}({', '.join([first or arguments[0], *arguments[1:]])});"
 
@@ -130,7 +147,7 @@ def _check_function(operation: Operation, vectors: _Vectors) -> str:
 
 
 def selftest_files(composition: Composition, headers: Sequence[str], *, has_init: bool) -> dict[str, str]:
-    operations = [OPERATIONS[name] for name in composition.providers]
+    operations = list(composition.operations.values())
     vectors = {operation: _Vectors(composition, operation) for operation in operations}
     table = "".join(
         f'    {{"{name}", check_{name}, {name}_vectors, COUNT({name}_vectors)}},\n'
@@ -141,13 +158,13 @@ def selftest_files(composition: Composition, headers: Sequence[str], *, has_init
         "/* Generated by fieldlab: checks every operation against answers computed with big integers. */\n"
         f"#define IS_OPAQUE {int(isinstance(composition.representation, Opaque))}\n"
         f'#include "selftest.h"\n#include "vectors.h"\n{includes}',
+        *(_prototype(operation) for operation in operations if not operation.header),
         *(_check_function(operation, vectors[operation]) for operation in operations),
         "static const struct {\n    const char *name;\n    int (*passes)(const char *vector);\n"
         f"    const char *const *vectors;\n    size_t count;\n}} checks[] = {{\n{table}}};\n",
         "/* Returns the name of the first operation that fails, or NULL. */\n"
         "const char *fp_selftest(void) {\n"
-        + "    fp_init();\n"
-        * has_init
+        + ("    fp_init();\n" if has_init else "")
         + "    for (size_t i = 0; i < COUNT(checks); i++)\n"
         "        for (size_t j = 0; j < checks[i].count; j++)\n"
         "            if (!checks[i].passes(checks[i].vectors[j]))\n"

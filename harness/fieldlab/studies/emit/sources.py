@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from fieldlab.base import paths, process
 from fieldlab.build.layers import COMMON, Composition
 from fieldlab.build.toolchain import Toolchain, compile_object
-from fieldlab.build.units import Unit, units_of
+from fieldlab.build.units import Unit, contract_dirs, units_of
 from fieldlab.build.variants import SOURCE_SUFFIXES
 
 _INCLUDE = re.compile(
@@ -29,10 +29,11 @@ def _without_functions(text: str, names: list[str]) -> tuple[str, list[str]]:
     left = []
     for name in names:
         text, count = re.subn(_DEFINITION.format(prefix=r"\w", name=name), "", text, flags=re.MULTILINE)
-        left += [name] * (count == 0)
+        if count == 0:
+            left.append(name)
 
     def keep_if_used(match: re.Match[str]) -> str:
-        return match[0] * (len(re.findall(rf"\b{match[1]}\b", match.string)) > 1)
+        return match[0] if len(re.findall(rf"\b{match[1]}\b", match.string)) > 1 else ""
 
     static = re.compile(_DEFINITION.format(prefix="static", name=r"\w+"), re.MULTILINE)
     while len(left) < len(names) and (shorter := static.sub(keep_if_used, text)) != text:
@@ -45,7 +46,8 @@ def _giving_way(unit: Unit, text: str, shadowed: list[str]) -> str:
     if unit.source.suffix != ".c":
         for name in shadowed:
             text, count = re.subn(rf"\.globa?l(\s+{name})(?=\s*$)", r".weak\1", text, flags=re.MULTILINE)
-            text += f"\n.weak {name}\n" * (count == 0)
+            if count == 0:
+                text += f"\n.weak {name}\n"
         return text
     if unit.layer and unit.layer.variant.added_from is None:
         text, shadowed = _without_functions(text, shadowed)
@@ -55,7 +57,7 @@ def _giving_way(unit: Unit, text: str, shadowed: list[str]) -> str:
 def _with_defines(unit: Unit, text: str) -> str:
     defines = unit.defines if unit.source.suffix != ".s" else {}
     if unit.layer is None:
-        text = _DERIVED_BLOCK.sub(lambda match: match[2] * (match[1] in defines), text)
+        text = _DERIVED_BLOCK.sub(lambda match: match[2] if match[1] in defines else "", text)
         text = re.sub(r"\s+FP_DERIVE_<operation> is defined for each one needed\.", "", text)
         defines = {name: value for name, value in defines.items() if re.search(rf"\b{name}\b", text)}
     return "".join(f"#define {name} {value}\n" for name, value in defines.items()) + text
@@ -72,7 +74,7 @@ class SourceTree:
         self._toolchain = toolchain
         self._names: dict[tuple[str, Path], str] = {}
         units = units_of(composition)
-        self._contract_dirs = units[0].include_dirs[:2]
+        self._contract_dirs = contract_dirs(composition)
         for header in headers:
             self._add_contract_header(header)
         for unit in units:
@@ -117,22 +119,23 @@ class SourceTree:
 
     def _with_local_includes(self, unit: Unit, path: Path, text: str) -> str:
         """Copies what the text includes, other than system headers, into the unit's folder."""
-        search = unit.include_dirs + [paths.AGENT / "freestanding"] * (not self._toolchain.target.has_libc)
+        search = list(unit.include_dirs)
+        if not self._toolchain.target.has_libc:
+            search.append(paths.AGENT / "freestanding")
 
         def replace(match: re.Match[str]) -> str:
             directive, quote, name = match.groups()
             if self._add_contract_header(name):
                 return match[0]
-            folders = [path.parent] * (quote == '"') + search
+            folders = [path.parent, *search] if quote == '"' else search
             found = next(((folder / name).resolve() for folder in folders if (folder / name).is_file()), None)
             if found is None:
                 return match[0]
             key = (unit.layer.variant.name if unit.layer else COMMON, found)
             if key not in self._names:
                 # An included source must not look like one to compile.
-                self._names[key] = self._new_name(
-                    unit, found.name + ".inc" * (found.suffix in SOURCE_SUFFIXES)
-                )
+                wanted = f"{found.name}.inc" if found.suffix in SOURCE_SUFFIXES else found.name
+                self._names[key] = self._new_name(unit, wanted)
                 content = _read(found)
                 is_data = "incbin" in directive
                 self.files[self._names[key]] = (

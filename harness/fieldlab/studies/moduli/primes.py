@@ -7,7 +7,7 @@ import gmpy2
 
 from fieldlab.studies.moduli.space import Space
 
-# SIDH needs 2^x and m of about the same size.
+# Two isogeny walks need 2^x and m of about the same size.
 MAX_IMBALANCE_BITS = 10
 
 

@@ -1,10 +1,9 @@
 """Faults in x86-64 and Arm assembly: one for every instruction that consumes a carry or selects by one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from fieldlab.build.layers import Composition
-from fieldlab.model.operations import OPERATIONS
 from fieldlab.studies.mutation.mutant import FaultKind, Mutant
 
 # Clears OF alone, stepping over the red zone. As bytes, so that it suits both syntaxes:
@@ -52,7 +51,7 @@ class _Arm:
         return None
 
 
-def _mutants_of(name: str, text: str, rules: _X86 | _Arm) -> Iterator[Mutant]:
+def _mutants_of(name: str, text: str, rules: _X86 | _Arm, operations: Container[str]) -> Iterator[Mutant]:
     function = ""
     for number, match in enumerate(re.finditer("^.*$", text, re.MULTILINE), 1):
         line = match[0]
@@ -64,7 +63,7 @@ def _mutants_of(name: str, text: str, rules: _X86 | _Arm) -> Iterator[Mutant]:
         if fault and EQUIVALENT not in line:
             place = f"{name}:{number}, in {function}: {' '.join(line.split())}"
             yield Mutant(
-                fault[0], name, match.span(), fault[1], place, (function,) * (function in OPERATIONS)
+                fault[0], name, match.span(), fault[1], place, (function,) if function in operations else ()
             )
 
 
@@ -77,4 +76,4 @@ def assembly_mutants(composition: Composition) -> Iterator[Mutant]:
             text = layer.generated.files.get(name) or (layer.variant.folder / name).read_text(
                 errors="replace"
             )
-            yield from _mutants_of(name, text, rules)
+            yield from _mutants_of(name, text, rules, composition.providers)

@@ -7,7 +7,7 @@ from random import Random
 
 from fieldlab.base.errors import LabFault, VariantCrash, VariantFailure
 from fieldlab.build.image import Image, build_image
-from fieldlab.model.operations import OPERATIONS, Level, Operation
+from fieldlab.model.operations import Level, Operation
 from fieldlab.studies.mutation.assembly import assembly_mutants
 from fieldlab.studies.mutation.listed import listed_mutants
 from fieldlab.studies.mutation.mutant import Mutant
@@ -54,8 +54,7 @@ class Subject:
     def prepare(self) -> None:
         """Makes the vectors. The original must pass both kinds, or every mutant would count as killed."""
         job, composition = self.job, self.job.built.composition
-        for name in composition.providers:
-            operation = OPERATIONS[name]
+        for name, operation in composition.operations.items():
             if not composition.is_inherited(name) and operation.level is not Level.PROTOCOL:
                 self._structured[operation] = list(case_sets(job, job.bench, operation))
                 count = sum(cases.count for cases in self._structured[operation])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from fieldlab.base.errors import UsageError
+from fieldlab.base.numbers import trailing_zeros
 from fieldlab.base.tomlfile import Table, read_text, read_toml, tables_of, validate
 from fieldlab.build.layers import Composition
 from fieldlab.model.fields import parse_field
@@ -30,7 +31,7 @@ def _indices(fault: Fault, composition: Composition) -> range:
         return range(1)
     p, word_bits = composition.field.p, composition.target.word_bits
     words = composition.representation.size * 8 // word_bits
-    zero_words = (((p + 1) & -(p + 1)).bit_length() - 1) // word_bits
+    zero_words = trailing_zeros(p + 1) // word_bits
     first = zero_words if fault.over == "reduction columns" else 0
     return range(first + fault.skip[0], (words if fault.over == "words" else 2 * words) - fault.skip[-1])
 

@@ -8,14 +8,12 @@ from fieldlab.base.cache import digest, entry_path
 from fieldlab.base.config import Config
 from fieldlab.base.errors import FieldlabError, LabFault, Unsupported, VariantFailure
 from fieldlab.base.parallel import core_count
-from fieldlab.boards.driver import driver_for
 from fieldlab.boards.facts import load_boards
-from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import parse_field
-from fieldlab.model.operations import OPERATIONS, operations_named
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.record.model import Run
-from fieldlab.run.plan import Plan, RunRequest
+from fieldlab.run.plan import Plan, Planner, RunRequest, ask
 from fieldlab.studies.reproduce.computed import Figure
 from fieldlab.suites.common.job import Job
 
@@ -63,6 +61,7 @@ def save(job: Job, run: Run) -> None:
 
 class Experiments:
     def __init__(self, config: Config, pace: Mapping[str, float]) -> None:
+        self._config = config
         self._boards, self._variants, self._pace = load_boards(config), load_variants(), pace
 
     def seconds(self, each: Measurement) -> float:
@@ -88,19 +87,15 @@ class Experiments:
         """Real clocks in one plan, so that their variants take turns; then the twins a few jobs at a time,
         so that a killed run loses little."""
         groups = sorted(self._groups(measurements), key=lambda group: sum(map(self.seconds, group)))
-        drivers = {
-            name: driver_for(self._boards[name]) for name in sorted({group[0].board for group in groups})
-        }
-        jobs = []
+        planner = Planner(RunRequest(), self._config)
         for group in groups:
-            suites = {
-                suite: [each.op for each in group if each.suite == suite] for suite in ("memory", "cycles")
-            }
-            suites = {"kat": [each.op for each in group if not OPERATIONS[each.op].is_slow], **suites}
-            driver, variant = drivers[group[0].board], self._variants[group[0].variant]
-            operations = {suite: operations_named(names) for suite, names in suites.items() if names}
-            toolchain = Toolchain(driver.board.instruction_set)
-            jobs.append(Job(driver, variant, parse_field(group[0].field), toolchain, 0, operations))
+            for each in group:
+                board, variant = planner.board(each.board), self._variants[each.variant]
+                job = planner.job(board, variant, parse_field(each.field), part=group[0].op)
+                ask(job, each.suite, [each.op])
+                if not OPERATIONS[each.op].is_slow:
+                    ask(job, "kat", [each.op])
+        jobs = planner.plan.jobs
         twins, step = [job for job in jobs if job.driver.board.is_deterministic], 4 * core_count()
         batches = [
             [job for job in jobs if job not in twins],

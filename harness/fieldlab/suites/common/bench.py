@@ -6,18 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from fieldlab.base.errors import LabFault, UsageError, VariantCrash
+from fieldlab.base.errors import LabFault, Unsupported, UsageError, VariantCrash
+from fieldlab.base.numbers import ceil_div, round_up
 from fieldlab.boards.driver import Driver
 from fieldlab.boards.link import protocol
 from fieldlab.boards.link.agent import Agent
 from fieldlab.boards.link.protocol import Command, Conduct, Slot
 from fieldlab.build.image import INIT, Image
-from fieldlab.model.operations import ELEMENTS, OPERATIONS, Chain, Kind, Level, Operation, Parameter, Role
+from fieldlab.model.operations import Chain, Kind, Level, Operation, Parameter, Role
 from fieldlab.model.oracle.operands import Shape, Stored, shape_of
 from fieldlab.model.oracle.representations.opaque import Opaque
 from fieldlab.suites.common.memo import Memo
 
 _SLOT_ALIGNMENT = 64
+_MAX_OUTPUT_BYTES = protocol.REPLY_BYTES - 16  # a timing's reply has two counts before them
 # How much slower than nominal a call may be: -O0, sanitizers, a naive variant, a busy machine.
 _SLOWDOWN_ALLOWED = 30
 _WATCH_SLOWDOWN = 30
@@ -98,7 +100,7 @@ class Bench:
 
     def nominal_seconds(self, operation: Operation) -> float:
         """Roughly what one call of c-ref takes on this board, with the agent's work around it."""
-        words = -(-self.field.p.bit_length() // self.representation.word_bits)
+        words = ceil_div(self.field.p.bit_length(), self.representation.word_bits)
         cycles = operation.cost(self.field) * 16 * words**2 + 80 * words + 400
         return cycles / self.driver.board.cycles_per_second
 
@@ -108,7 +110,11 @@ class Bench:
             self.shape(parameter.kind).size + 3 * _SLOT_ALIGNMENT for parameter in operation.parameters
         )
         per_case = sum(self.shape(parameter.kind).padded_size for parameter in operation.inputs)
-        return (self.agent.arena_bytes - slots - _SLOT_ALIGNMENT) // per_case
+        if (room := (self.agent.arena_bytes - slots - _SLOT_ALIGNMENT) // per_case) < 1:
+            raise Unsupported(
+                f"the operands of {operation.name} do not fit this board's {self.agent.arena_bytes:,} bytes"
+            )
+        return room
 
     def stage(self, cases: Cases, function: str | None = None) -> Staged:
         operation = cases.operation
@@ -128,7 +134,7 @@ class Bench:
 
         slots = []
         for members in groups.values():
-            offset = -(-(offset + protocol.GUARD_BYTES) // _SLOT_ALIGNMENT) * _SLOT_ALIGNMENT
+            offset = round_up(offset + protocol.GUARD_BYTES, _SLOT_ALIGNMENT)
             size, role = self.shape(members[0].kind).size, Role(0)
             source: tuple[int, ...] = ()
             for member in members:
@@ -143,6 +149,10 @@ class Bench:
 
         slot_of = {member: index for index, members in enumerate(groups.values()) for member in members}
         reported = sorted({slot_of[parameter]: parameter.kind for parameter in operation.outputs}.items())
+        if sum(self.shape(kind).padded_size for _, kind in reported) > _MAX_OUTPUT_BYTES:
+            raise Unsupported(
+                f"the outputs of {operation.name} exceed the limit of {_MAX_OUTPUT_BYTES:,} bytes"
+            )
         arguments = [slot_of[each] for each in operation.parameters if Role.RETURNED not in each.role]
         return Staged(
             cases,
@@ -151,7 +161,7 @@ class Bench:
             ["=".join(member.name for member in members) for members in groups.values()],
             [[slot for slot, _ in reported].index(slot_of[parameter]) for parameter in operation.outputs],
             [self.shape(kind) for _, kind in reported],
-            -(-offset // 4) * 4,
+            round_up(offset, 4),
         )
 
     def run(
@@ -189,7 +199,7 @@ class Bench:
         if not self._is_opaque:
             return rows
         columns = [
-            self._converted("fp_encode", column) if parameter.kind in ELEMENTS else column
+            self._converted("fp_encode", column) if parameter.kind.elements else column
             for parameter, column in zip(operation.outputs, zip(*rows, strict=True), strict=True)
         ]
         return [list(row) for row in zip(*columns, strict=True)]
@@ -215,14 +225,16 @@ class Bench:
         return self.stage(Cases(Operation(function, Level.FP, (result,), Chain.REPEATED, cost), (0,), [], 1))
 
     def call_bare(self, function: str) -> int:
-        return self.outputs(self.stage_bare(function), 0, 1)[1][0][0][0]
+        _, (outputs,) = self.outputs(self.stage_bare(function), 0, 1)
+        ((returned,),) = outputs
+        return returned
 
     def _to_board(self, kind: Kind, operands: Sequence[Stored]) -> Sequence[Stored]:
-        return self._converted("fp_decode", operands) if kind in ELEMENTS and self._is_opaque else operands
+        return self._converted("fp_decode", operands) if kind.elements and self._is_opaque else operands
 
     def _converted(self, function: str, operands: Sequence[Stored]) -> list[Stored]:
         """Passes every element through the variant's own fp_encode or fp_decode."""
-        out, source = OPERATIONS[function].parameters
+        out, source = self.image.composition.contract.operations[function].parameters
         swap = {Kind.FP: Kind.RAW, Kind.BYTES: Kind.BYTES}
         parameters = tuple(Parameter(each.name, swap[each.kind], each.role) for each in (out, source))
         operation = Operation(function, Level.FP, parameters, Chain.REPEATED, 2)
@@ -236,7 +248,7 @@ class Bench:
                 raise VariantCrash(
                     f"{function} spoils its input, a saved register or the memory near its output"
                 )
-            elements += [row[0][0] for row in outputs]
+            elements += [element for ((element,),) in outputs]
         width = len(operands[0])
         return [tuple(elements[i : i + width]) for i in range(0, len(elements), width)]
 

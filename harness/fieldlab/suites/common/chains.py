@@ -5,8 +5,7 @@ from random import Random
 
 from fieldlab.base.errors import LabFault, VariantFailure
 from fieldlab.boards.link.protocol import Command, Counter
-from fieldlab.model.operations import Chain, Operation
-from fieldlab.model.oracle.meanings import Value, after_chain
+from fieldlab.model.operations import Chain, Operation, Value, after_chain
 from fieldlab.suites.common.bench import Bench, Cases, unaliased
 from fieldlab.suites.common.judge import fault_in, input_values, misconduct
 from fieldlab.suites.common.samples import sample_inputs

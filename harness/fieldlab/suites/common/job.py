@@ -20,9 +20,12 @@ from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.variants import Variant
 from fieldlab.model.fields import Field
 from fieldlab.model.operations import Operation
-from fieldlab.model.oracle.known_answers import KnownAnswer
+from fieldlab.model.workloads.answers import Record
+from fieldlab.model.workloads.workload import oracle_digest
 from fieldlab.record.model import Check, Counterexample, Result, Source, Verdict, as_text
 from fieldlab.suites.common.bench import Bench, open_bench
+
+AT_MERGE_BASE = "@base"  # no variant's own name has an @
 
 # All that decides a row, besides the image: vectors, judges, methods, drivers and twins.
 _METHOD = [*(paths.PACKAGE / layer for layer in ("model", "machine", "boards", "suites")), paths.BOARDS]
@@ -49,8 +52,10 @@ class Job:
     seed: int
     suites: dict[str, list[Operation]]
     case: str | None = None  # replaces kat's vectors
-    rsp: Sequence[KnownAnswer] | None = None  # replaces kem's known answers
+    rsp: Sequence[Record] | None = None  # replaces a workload's known answers
     sandbox: Sandbox | None = None  # confines its generators, builds and runs
+    # Its rows then go under another name, so that both versions of a variant fit in one interleaved run.
+    is_at_merge_base: bool = False
 
     def __post_init__(self) -> None:
         self.image: Image | None = None
@@ -63,7 +68,8 @@ class Job:
         self.fingerprint = ""
 
     def __str__(self) -> str:
-        return f"{self.driver.board.name} {self.variant.name} {self.field.name}"
+        cell = f"{self.driver.board.name} {self.variant.name} {self.field.name}"
+        return f"{cell} at the merge base" if self.is_at_merge_base else cell
 
     @property
     def built(self) -> Image:
@@ -74,8 +80,9 @@ class Job:
         self.image = image
         gateware = image.accelerator.digest if image.accelerator else None
         budget = self.driver.board.budget.model_dump()
+        oracles = [oracle_digest(each.folder) for each in self.variant.contract.workloads.values()]
         self.fingerprint = digest(
-            image.sha256, gateware, self.driver.setup(), budget, suite_version(), self.seed
+            image.sha256, gateware, self.driver.setup(), budget, suite_version(), oracles, self.seed
         )
 
     @property
@@ -101,6 +108,8 @@ class Job:
             str(each.added_from.resolve()) for each in self.variant.lineage if each.added_from
         )
         words = [program_name(), "run", *(word for folder in folders for word in ("--impls", folder))]
+        for workload in self.variant.contract.added:
+            words += ["--workloads", str(workload.folder)]
         words += [
             "--board",
             self.driver.board.name,
@@ -123,7 +132,7 @@ class Job:
     def row(self) -> dict[str, Any]:
         return {
             "board": self.driver.board.name,
-            "variant": self.variant.name,
+            "variant": self.variant.name + AT_MERGE_BASE if self.is_at_merge_base else self.variant.name,
             "field": self.field.name,
             "compiler": self.compiler,
             "flags": self.toolchain.recorded_flags,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fieldlab.base.numbers import ceil_div
 from fieldlab.boards.link.protocol import Command, Conduct, unpack_words
-from fieldlab.model.operations import ELEMENTS, Kind, Operation
-from fieldlab.model.oracle.meanings import MEANINGS, Value
+from fieldlab.model.operations import Kind, Operation, Value
 from fieldlab.model.oracle.operands import Stored
 from fieldlab.suites.common.bench import Bench, Cases, Staged
 
@@ -40,8 +40,8 @@ def fault_in(
     """What is wrong with these outputs, if anything."""
     shapes = [bench.shape(parameter.kind) for parameter in operation.outputs]
     values = sum((shape.value(operand) for shape, operand in zip(shapes, actual, strict=True)), ())
-    accepts = MEANINGS[operation.name].accepts
-    if not (accepts(bench.field.p, inputs[0], values) if accepts else values == expected):
+    accepts = operation.meaning.accepts
+    if not (accepts(bench.field.p, inputs, values) if accepts else values == expected):
         return "wrong value"
     for shape, operand in zip(shapes, actual, strict=True):
         if not all(map(shape.representation.in_range, operand)):
@@ -82,8 +82,9 @@ class Judge:
         self._known_values: list[list[Value]] | None = None
         self._uses_digests = (
             bench.representation.weights is not None
-            and MEANINGS[operation.name].accepts is None
-            and all(each.kind in ELEMENTS or each.kind is Kind.WIDE for each in operation.outputs)
+            and operation.meaning.accepts is None
+            and all(each.kind.elements or each.kind is Kind.WIDE for each in operation.outputs)
+            and len({shape.representation for shape in self._staged.output_shapes}) == 1
             and len(self._staged.output_shapes) == len(operation.outputs)
         )
 
@@ -101,7 +102,7 @@ class Judge:
         if self._known_values is None:
             shape, count = self._bench.shape, self._cases.count
             self._known_values = [
-                list(map(shape(parameter.kind).value, pool.operands[: -(-count // pool.period)]))
+                list(map(shape(parameter.kind).value, pool.operands[: ceil_div(count, pool.period)]))
                 for parameter, pool in zip(self._operation.inputs, self._cases.pools, strict=True)
             ]
         return self._known_values
@@ -112,12 +113,11 @@ class Judge:
         ]
 
     def _expected(self, first: int, count: int) -> list[Value]:
-        expect, p = MEANINGS[self._operation.name].expect, self._bench.field.p
         columns = [
             [values[case // pool.period % len(values)] for case in range(first, first + count)]
             for values, pool in zip(self._values, self._cases.pools, strict=True)
         ]
-        return [expect(p, *inputs) for inputs in zip(*columns, strict=True)]
+        return self._operation.meaning.expect_all(self._bench.field.p, list(zip(*columns, strict=True)))
 
     def _all_pass(self, first: int, count: int) -> bool:
         if self._uses_digests:
@@ -125,7 +125,7 @@ class Judge:
         conduct, rows = self._bench.outputs(self._staged, first, count)
         answers = self._cases.answers.get((first, count), lambda: self._expected(first, count))
         bench, operation = self._bench, self._operation
-        needs_inputs = MEANINGS[operation.name].accepts is not None
+        needs_inputs = operation.meaning.accepts is not None
         return not conduct and not any(
             fault_in(bench, operation, self._inputs(first + i) if needs_inputs else (), expected, actual)
             for i, (expected, actual) in enumerate(zip(answers, rows, strict=True))

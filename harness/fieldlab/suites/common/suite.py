@@ -9,6 +9,7 @@ from functools import cache
 from fieldlab import suites
 from fieldlab.boards.driver import Driver
 from fieldlab.model.operations import Operation
+from fieldlab.model.workloads.contract import Contract
 from fieldlab.suites.common.job import Job
 
 
@@ -22,9 +23,9 @@ class Suite:
     # The reason why it skips an operation that the image has, if it does.
     why_not: Callable[[Job, Operation], str | None] = lambda job, operation: None
     # The operations that it gets where the lab chooses the suites, as in `check`.
-    is_routine: Callable[[Operation], bool] = lambda operation: True
+    is_routine: Callable[[Contract, Operation], bool] = lambda contract, operation: True
     # For a suite that has operations of its own, whatever a profile selects.
-    owns: Callable[[Operation], bool] | None = None
+    owns: Callable[[Contract, Operation], bool] | None = None
     # Whether it reads a real clock on this board, and so must wait for a quiet machine.
     needs_quiet: Callable[[Driver], bool] = lambda driver: False
     # Then, in place of `run`: does one operation, yielding wherever another variant may take a turn.

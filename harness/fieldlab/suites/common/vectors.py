@@ -6,21 +6,38 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from fieldlab.boards.facts import Budget
-from fieldlab.model.operations import ELEMENTS, Kind, Level, Operation, Role
+from fieldlab.model.operations import Kind, Level, Operation, Role
 from fieldlab.model.oracle.operands import Shape, Stored
 from fieldlab.model.oracle.solving import Solver
 from fieldlab.suites.common.bench import Aliasing, Bench, Cases, Pool, unaliased
 
+_MOST_ALIASINGS = 64
+
+
+def _keeps_outputs_apart(operation: Operation, aliasing: Aliasing) -> bool:
+    """One object cannot hold two results. A swap is the exception: with itself, both results are the same."""
+    objects = [
+        first for first, each in zip(aliasing, operation.parameters, strict=True) if Role.OUTPUT in each.role
+    ]
+    return operation.name == "fp_cswap" or len(set(objects)) == len(objects)
+
 
 def aliasings(operation: Operation) -> list[Aliasing]:
-    """Every way in which the contract lets operands coincide, apart from none."""
+    """Every way in which the contract lets operands coincide, apart from none. Of very many, each pair
+    and the most at once."""
     parameters = operation.parameters
     choices = [
-        [j for j in range(i + 1) if j == i or (parameters[j].kind is each.kind and each.kind in ELEMENTS)]
+        [j for j in range(i + 1) if j == i or (parameters[j].kind is each.kind and each.kind.elements)]
         for i, each in enumerate(parameters)
     ]
     patterns = (p for p in itertools.product(*choices) if all(p[first] == first for first in p))
-    return [pattern for pattern in patterns if pattern != unaliased(operation)]
+    allowed = [
+        each for each in patterns if each != unaliased(operation) and _keeps_outputs_apart(operation, each)
+    ]
+    if len(allowed) <= _MOST_ALIASINGS:
+        return allowed
+    fewest_objects = min(allowed, key=lambda each: len(set(each)))
+    return [*(each for each in allowed if len(set(each)) == len(parameters) - 1), fewest_objects]
 
 
 def describe_aliasing(operation: Operation, aliasing: Aliasing) -> str:

@@ -18,7 +18,7 @@ from fieldlab.record.model import Run, VariantInfo, as_text
 from fieldlab.run.recording import run_plan
 from fieldlab.suites.common.job import Job
 from fieldlab.unattended.check.change import examine
-from fieldlab.unattended.check.planning import AT_MERGE_BASE, CheckRequest, MergeBaseJob, Subject, plan_check
+from fieldlab.unattended.check.planning import CheckRequest, Subject, plan_check
 from fieldlab.unattended.check.report import Report, report_of
 from fieldlab.unattended.check.submission import forget_old_caches, require_sandbox
 
@@ -30,7 +30,7 @@ def _build_quietly(job: Job, sanitize: bool) -> None:
 
 
 def _warm_shared_cache(subjects: list[Subject]) -> None:
-    """Submitted variants add nothing to it, so each would compile the agent and impls/common anew."""
+    """Submitted variants add nothing to it, so each would compile the agent and the workloads anew."""
     baselines = dict.fromkeys(each.baseline for each in subjects if each.baseline)
     builds = [
         partial(_build_quietly, job, sanitize)
@@ -48,7 +48,7 @@ def run_check(
     if limits:
         require_sandbox(limits)
         forget_old_caches()
-    change = examine(folder, base)
+    change = examine(folder, base, request.workloads, limits)
     if not limits:
         change.notes.append("This check ran without a sandbox.")
     plan, subjects = plan_check(change, request, config, limits)
@@ -58,11 +58,12 @@ def run_check(
         "board": request.boards,
         "field": request.fields,
         "op": request.ops,
+        "workloads": list(map(str, request.workloads)),
         "base": [change.merge_base],
     }
     words = [f"--{name}={value}" for name, values in options.items() for value in values if value]
     run.command = as_text(shlex.join([program_name(), "check", str(folder), *words]))
-    old = {job.variant.name + AT_MERGE_BASE for job in plan.jobs if isinstance(job, MergeBaseJob)}
+    old = {job.row["variant"] for job in plan.jobs if job.is_at_merge_base}
     current = {variant.name: variant for variant in reversed(run.variants)}
     run.variants = [*current.values(), *(VariantInfo(name=name) for name in sorted(old))]
     return report_of(change, subjects, run), run

@@ -1,6 +1,7 @@
 """Admitting a tree of submitted files, and giving each of its variants a sandbox."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import time
@@ -40,13 +41,18 @@ class Tree:
     root: Path
     hidden: tuple[Path, ...]  # .git, .env and the like, which the sandbox covers up
     content: str = ""  # a hash of all that can be read in it
+    beside: tuple[Path, ...] = ()  # folders of workloads that came with it
 
     def require_inside(self, path: Path, where: str) -> None:
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.root):
-            raise UsageError(f"{where} leads outside {self.root}; a checked variant must bring all its files")
-        if any(part.startswith(".") for part in real.relative_to(self.root).parts):
+        root = next((each for each in (self.root, *self.beside) if real.is_relative_to(each)), None)
+        if root is None:
+            raise UsageError(f"{where} leads outside {self.root}; what is checked must bring all its files")
+        if any(part.startswith(".") for part in real.relative_to(root).parts):
             raise UsageError(f"{where} leads to a hidden file, and a check cannot see those")
+
+    def sandbox(self, limits: Limits, cache: Path | None = None, builds_only: bool = False) -> Sandbox:
+        return Sandbox(limits, (self.root, *self.beside), self.hidden, cache, builds_only)
 
     def require_own_files(self, variant: Variant) -> None:
         self.require_inside(variant.folder, f"the folder of {variant.name}")
@@ -54,12 +60,12 @@ class Tree:
             self.require_inside(variant.folder / name, f"{variant.folder}/variant.toml: {name!r}")
 
 
-def admit(root: Path) -> Tree:
+def admit(root: Path, *beside: Path) -> Tree:
     """Before anything in it is read: refuses links that leave the tree, special files and great size."""
-    root = root.resolve()
-    bare, hidden, count, size = Tree(root, ()), [], 0, 0
+    root, beside = root.resolve(), tuple(folder.resolve() for folder in beside)
+    bare, hidden, count, size = Tree(root, (), beside=beside), [], 0, 0
     readable = []
-    for parent, folders, files in os.walk(root):
+    for parent, folders, files in itertools.chain.from_iterable(map(os.walk, (root, *beside))):
         for path in (Path(parent, name) for name in (*folders, *files)):
             if path.is_symlink():
                 bare.require_inside(path, f"the link {path}")
@@ -81,7 +87,7 @@ def admit(root: Path) -> Tree:
     content = [
         (path, path.readlink() if path.is_symlink() else file_digest(path)) for path in sorted(readable)
     ]
-    return Tree(root, tuple(hidden), digest(content))
+    return Tree(root, tuple(hidden), digest(content), beside)
 
 
 def forget_old_caches() -> None:
@@ -99,4 +105,4 @@ def sandbox_for(variant: Variant, tree: Tree | None, limits: Limits, builds_only
     cache = paths.cache_directory() / PRIVATE_CACHES / digest(tree.content, variant.name)[:32]
     cache.mkdir(parents=True, exist_ok=True)
     os.utime(cache)
-    return Sandbox(limits, (tree.root,), tree.hidden, cache, builds_only)
+    return tree.sandbox(limits, cache, builds_only)

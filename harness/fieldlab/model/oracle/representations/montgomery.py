@@ -5,8 +5,9 @@ from random import Random
 
 from gmpy2 import mpz
 
+from fieldlab.base.c_text import c_words
 from fieldlab.base.errors import Unsupported
-from fieldlab.base.numbers import c_words
+from fieldlab.base.numbers import ceil_div, trailing_zeros
 from fieldlab.model.oracle.patterns import edges_below, structured_below
 from fieldlab.model.oracle.representations.base import Representation
 
@@ -27,7 +28,7 @@ class Montgomery(Representation):
     ) -> None:
         self.p, self.word_bits, self.multiple = p, word_bits, multiple
         self.limb_bits = limb_bits or word_bits
-        self.limbs = limbs or -(-(multiple**2 * p).bit_length() // self.limb_bits)
+        self.limbs = limbs or ceil_div((multiple**2 * p).bit_length(), self.limb_bits)
         self.radix_bits = self.limb_bits * self.limbs if radix_bits is None else radix_bits
         self.bound = multiple * p
         if multiple not in (1, 2):
@@ -109,7 +110,6 @@ class Montgomery(Representation):
         def limbs(value: int) -> str:
             return c_words(value, self.limb_bits, self.limbs)
 
-        trailing_zeros = ((self.p + 1) & -(self.p + 1)).bit_length() - 1
         return {
             "FP_IS_MONTGOMERY": "1",
             "FP_IS_WORD_MONTGOMERY": str(int(self.is_word_montgomery)),
@@ -117,7 +117,7 @@ class Montgomery(Representation):
             "FP_RADIX_BITS": str(self.radix_bits),
             "FP_RANGE": str(self.multiple),
             "FP_MU": f"{-pow(self.p, -1, 1 << self.limb_bits) % (1 << self.limb_bits):#x}",
-            "FP_ZERO_WORDS": str(trailing_zeros // self.limb_bits),
+            "FP_ZERO_WORDS": str(trailing_zeros(self.p + 1) // self.limb_bits),
             "FP_P_LIMBS": limbs(self.p),
             "FP_P_PLUS_ONE_LIMBS": limbs(self.p + 1),
             "FP_BOUND_LIMBS": limbs(self.bound),

@@ -1,4 +1,4 @@
-#include "helpers.h"
+#include <fieldlab/helpers.h>
 
 #define WINDOW_BITS 5
 

@@ -1,6 +1,6 @@
 /* Fp(i) on top of any variant's Fp. FP_DERIVE_<operation> is defined for each one needed. */
-#include "helpers.h"
 #include <fieldlab/exponents.h>
+#include <fieldlab/helpers.h>
 
 #ifdef FP_DERIVE_fp2_add
 void fp2_add(fp2 *out, const fp2 *a, const fp2 *b) {

@@ -1,42 +1,29 @@
-"""SIKE's known-answer records, and NIST's generator that turns a record's seed into coins."""
+"""SIKE's known-answer records: the official ones, and the oracle's."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from fieldlab.model.fields import Field
-from fieldlab.model.oracle.sike import Sike, official_sets, sike_parameters
+from fieldlab.workload import SEED_BYTES, Drbg, Field
 
-SEED_BYTES = 48
+from .oracle import Sike, official_sets, sike_parameters
+
 ANSWER_KEYS = ("pk", "sk", "ct", "ss")
-
-
-class Drbg:
-    """AES-256 CTR_DRBG with no derivation function, as in NIST's known-answer programs."""
-
-    def __init__(self, seed: bytes) -> None:
-        self._key, self._counter = bytes(32), 0
-        self._update(seed)
-
-    def _blocks(self, count: int) -> bytes:
-        from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # slow to import
-
-        start = ((self._counter + 1) % 2**128).to_bytes(16, "big")
-        self._counter += count
-        return Cipher(algorithms.AES(self._key), modes.CTR(start)).encryptor().update(bytes(16 * count))
-
-    def _update(self, provided: bytes) -> None:
-        state = bytes(x ^ y for x, y in zip(self._blocks(3), provided, strict=True))
-        self._key, self._counter = state[:32], int.from_bytes(state[32:], "big")
-
-    def read(self, length: int) -> bytes:
-        output = self._blocks(-(-length // 16))[:length]
-        self._update(bytes(SEED_BYTES))
-        return output
 
 
 def short_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
+
+
+def lengths(p: int) -> dict[str, int]:
+    sike = sike_parameters(p)
+    return {
+        "seed": SEED_BYTES,
+        "pk": sike.public_key_bytes,
+        "sk": sike.secret_key_bytes,
+        "ct": sike.ciphertext_bytes,
+        "ss": sike.message_bytes,
+    }
 
 
 def coins_of(sike: Sike, seed: bytes) -> tuple[bytes, bytes]:

@@ -10,9 +10,9 @@ from typing import Any
 
 import gmpy2
 
-from fieldlab.model.fields import field_of_prime
-from fieldlab.model.oracle import isogeny
-from fieldlab.model.oracle.fp2 import Fp2
+from fieldlab.workload import Fp2, field_of_prime
+
+from . import isogeny
 
 START_CURVE_A = 6
 _DEFAULT_MESSAGE_BYTES = 32
@@ -120,7 +120,8 @@ def _basis_of(parts: Sequence[int], p: int) -> isogeny.Basis:
 def _public_key(sike: Sike, side: Side, scalar: int) -> bytes:
     start, other = Fp2(START_CURVE_A, 0, side.basis[0].p), sike.b if side is sike.a else sike.a
     generator = isogeny.combine(side.basis, scalar, start)
-    return sike.encode(isogeny.walk(start, generator, side.prime, side.exponent, other.basis)[1])
+    _, images = isogeny.walk(start, generator, side.prime, side.exponent, other.basis)
+    return sike.encode(images)
 
 
 @lru_cache(maxsize=512)

@@ -1,6 +1,6 @@
 /* Fp operations for variants that leave them out. FP_DERIVE_<operation> is defined for each one needed. */
-#include "helpers.h"
 #include <fieldlab/exponents.h>
+#include <fieldlab/helpers.h>
 
 #ifdef FP_DERIVE_fp_sqr
 void fp_sqr(fp *out, const fp *a) {

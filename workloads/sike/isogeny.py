@@ -6,7 +6,7 @@ These are the textbook maps with affine curves and kernels, on purpose not the f
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
-from fieldlab.model.oracle.fp2 import Fp2
+from fieldlab.workload import Fp2
 
 Point = tuple[Fp2, Fp2]  # (X : Z)
 Basis = tuple[Fp2, Fp2, Fp2]  # x(P), x(Q), x(P - Q)

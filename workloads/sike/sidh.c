@@ -1,6 +1,6 @@
 /* Key generation and agreement. FP_DERIVE_<operation> is defined for each one needed. */
-#include "../derived/helpers.h"
 #include "walk.h"
+#include <fieldlab/helpers.h>
 #include <fieldlab/sike.h>
 
 #define START_CURVE_A 6

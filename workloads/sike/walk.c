@@ -1,5 +1,5 @@
 #include "walk.h"
-#include "../derived/helpers.h"
+#include <fieldlab/helpers.h>
 #include <fieldlab/sike.h>
 
 static void point_cswap(point *p, point *q, uint32_t swap) {

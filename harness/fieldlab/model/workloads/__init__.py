@@ -1,0 +1,1 @@
+"""Workloads: folders that add operations. docs/workloads.md describes them."""
