@@ -37,7 +37,7 @@ def operation_counts(variant: str, field: str, sike: bool = False) -> dict[str, 
     toolchain.require()
     units = units_of(compose(load_variants()[variant], prime, target))
     objects = [compile_object(toolchain, unit.source, [*unit.flags, "-DIFFM_COUNTING"]) for unit in units]
-    # The last unit is the top of impls/common, and sees all of its headers.
+    # The last unit is a workload's, and sees all the headers.
     flags = [*units[-1].flags, "-DIFFM_COUNTING"]
     if sike:
         flags.append("-DCOUNT_SIKE")

@@ -61,7 +61,7 @@ class Image:
     functions: list[str]  # its table, in order
     composition: Composition
     toolchain: Toolchain
-    objects: list[Path]  # of the variant and impls/common, without the agent
+    objects: list[Path]  # of the variant and the workloads, without the agent
     accelerator: Accelerator | None
 
     @property

@@ -10,6 +10,8 @@ from fieldlab.boards.facts import load_boards
 from fieldlab.build.layers import compose
 from fieldlab.commands._selection import add_impls, variants_from
 from fieldlab.model.fields import parse_field
+from fieldlab.model.operations import Level
+from fieldlab.model.workloads.contract import own_contract
 from fieldlab.studies.emit.package import check_destination, make_package, try_out, write
 
 
@@ -25,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         dest="levels",
         action="append",
         default=[],
-        metavar="GROUP",
-        help="also emit these operations: curve, protocol, a workload, or one by name",
+        choices=[Level.CURVE.value, Level.PROTOCOL.value, *own_contract().workloads],
+        help="also emit this group of operations, or this workload's",
     )
     parser.add_argument("--force", action="store_true", help="replace files in DIR that differ")
     add_impls(parser)
