@@ -6,12 +6,12 @@ from pathlib import Path
 
 from fieldlab.base.config import Config
 from fieldlab.boards.arm_twin import build_twin
+from fieldlab.boards.chips import STM32F407, load_chip
 from fieldlab.build.image import build_image
 from fieldlab.build.layers import compose
 from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.bench import Cases
-from support import ROOT
 
 HERE = Path(__file__).parent / "arm"
 TWINS = ["m4-virtual", "a8-virtual"]
@@ -44,14 +44,14 @@ def stage_trick(bench, trick, values):
 def bare_image(folder, source):
     """An STM32F407 image whose reset handler calls `run`; see bare.h."""
     flags = ["-O2", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-nostartfiles"]
-    script = ROOT / "boards/cortex-m4/firmware/stm32f407.ld"
+    scripts = [f"-T{script}" for script in load_chip(STM32F407).linker_scripts]
     (folder / "bare.c").write_text(f'#include "bare.h"\n{source}\n')
     subprocess.run(
         [
             "arm-none-eabi-gcc",
             *flags,
             f"-I{HERE}",
-            f"-T{script}",
+            *scripts,
             folder / "bare.c",
             "-o",
             folder / "bare.elf",

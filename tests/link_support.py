@@ -37,7 +37,8 @@ class FakeDiscovery:
     """The twin behind a cable. It boots whatever `flash_command` is given, and every byte passes through
     `to_board` or `to_host`, which a test may replace."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, program=None):
+        self._program = program or twin_program("cortex-m4")
         self.port, self._folder = folder / "serial-by-id", folder
         self.to_board = self.to_host = lambda data: data
         self.flashes = 0
@@ -56,7 +57,7 @@ class FakeDiscovery:
         self._halt()
         if flash:
             (self._folder / "flash.elf").write_bytes(flash_as_elf(flash))
-        argv = [twin_program("cortex-m4"), self._folder / "flash.elf", "agent"]
+        argv = [self._program, self._folder / "flash.elf", "agent"]
         self._twin = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 
     def load(self, flash):
@@ -98,7 +99,6 @@ class FakeDiscovery:
 @pytest.fixture
 def discovery(tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDLAB_LOCKS", str(tmp_path))
-    twin_program("cortex-m4")
     with contextlib.closing(FakeDiscovery(tmp_path)) as board:
         yield board
 

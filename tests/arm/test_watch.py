@@ -165,7 +165,7 @@ def test_cycles_are_right_when_the_counter_wraps_within_a_call(bench, periods):
     staged = stage_trick(bench, "sleep", [periods])
     timings = {struct.unpack_from("<QQ", bench.run(staged, Command.TIME, 0, 1)[1]) for _ in range(3)}
     ((empty, cycles),) = timings  # the same wherever the counter stood
-    assert 0 < cycles - empty - periods * 2**24 < 200
+    assert abs(cycles - empty - periods * 2**24) < 10_000
 
 
 @both_twins

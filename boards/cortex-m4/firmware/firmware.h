@@ -1,12 +1,13 @@
 #ifndef FIELDLAB_FIRMWARE_H
 #define FIELDLAB_FIRMWARE_H
 
-#include "cortex-m4/stm32f407.h"
-#include <stdint.h>
+#include "cortex-m4/chip.h"
+#include "cortex-m4/core.h"
 
-#define REGISTER(address) (*(volatile uint32_t *)(address))
-
-/* Starts the clock and USART2. */
+/* Starts the chip. */
 void board_init(void);
+
+/* SysTick's handler. */
+void board_on_tick(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reset, and the handlers that report faults. No interrupt is ever enabled, so none disturbs a timing. */
+/* Reset, and the handlers that report faults. */
 #include "board.h"
 #include "firmware.h"
 #include <string.h>
@@ -10,10 +10,11 @@
 typedef void handler(void);
 
 /* From the linker script. */
-extern uint8_t stack_top[], bss_start[], bss_end[], data_start[], data_end[], data_in_flash[];
+extern uint8_t flash_start[], stack_top[], bss_start[], bss_end[], data_start[], data_end[], data_in_flash[];
 extern handler *const constructors_start[], *const constructors_end[];
 
 _Noreturn void on_reset(void) {
+    REGISTER(SCB_VTOR) = (uint32_t)flash_start; /* a boot loader leaves its own table in use */
     REGISTER(SCB_CPACR) |= CPACR_FPU;
     __asm__ volatile("dsb\n\tisb" : : : "memory");
     memset(bss_start, 0, (size_t)(bss_end - bss_start));
@@ -68,6 +69,6 @@ static void on_svc(void) {}
 
 /* The other faults stay disabled, and so escalate to HardFault. */
 __attribute__((section(".vectors"), used)) static handler *const vectors[FIRST_IRQ] = {
-    [0] = (handler *)stack_top, [1] = on_reset,       [NMI] = on_fault,      [HARD_FAULT] = on_fault,
-    [SV_CALL] = on_svc,         [PEND_SV] = on_fault, [SYS_TICK] = on_fault,
+    [0] = (handler *)stack_top, [1] = on_reset,       [NMI] = on_fault,           [HARD_FAULT] = on_fault,
+    [SV_CALL] = on_svc,         [PEND_SV] = on_fault, [SYS_TICK] = board_on_tick,
 };

@@ -2,7 +2,7 @@
 #include "arm-twin/cpu.h"
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
-#include "cortex-m4/stm32f407.h"
+#include "cortex-m4/core.h"
 #include "system.h"
 
 #define ENTRY_CYCLES 12

@@ -1,4 +1,4 @@
-/* An STM32F407 with USART2 on standard input and output.
+/* A Cortex-M4 chip with its UART on standard input and output.
  *     twin IMAGE.elf agent         serves the calls of arm-twin/calls.h, and ends with its terminal
  *     twin IMAGE.elf MAX_CYCLES    any image, until it ends; 0 is no limit */
 #include "arm-twin/cpu.h"
@@ -7,9 +7,11 @@
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
 #include "arm-twin/requests.h"
-#include "cortex-m4/stm32f407.h"
+#include "cortex-m4/chip.h"
+#include "cortex-m4/core.h"
 #include "exceptions.h"
 #include "peripherals.h"
+#include "stm32f4.h"
 #include "system.h"
 #include "usart.h"
 #include <inttypes.h>
@@ -20,7 +22,6 @@
 
 /* An image that only idles between ticks has ended once it is silent for ten seconds at 24 MHz. */
 #define QUIET_CYCLES 240000000u
-#define CYCLES_PER_MILLISECOND 24000
 #define HFSR_FORCED (1u << 30)
 
 enum { SEMIHOSTING_BKPT = 0xAB, APPLICATION_EXIT = 0x20026 };
@@ -43,37 +44,37 @@ static _Noreturn void finish(enum exit_status status, const char *reason) {
 
 static void load(const char *path) {
     const struct executable image = executable_open(path);
-    memset(memory_map(FLASH_BASE, FLASH_BYTES, UC_PROT_READ | UC_PROT_EXEC), 0xFF, FLASH_BYTES);
-    memory_alias(0, FLASH_BASE);
-    memory_map(SRAM_BASE, SRAM_BYTES, UC_PROT_ALL);
-    memory_map(CCM_BASE, CCM_BYTES, UC_PROT_READ | UC_PROT_WRITE);
+    const struct chip_memory flash = chip_facts.flash;
+    memset(memory_map(flash.base, flash.bytes, UC_PROT_READ | UC_PROT_EXEC), 0xFF, flash.bytes);
+    for (const struct chip_memory *ram = chip_facts.ram; ram->bytes; ram++)
+        memory_map(ram->base, ram->bytes, ram->executable ? UC_PROT_ALL : UC_PROT_READ | UC_PROT_WRITE);
+    peripherals_map();
     for (const Elf32_Phdr *segment = image.segments; segment < image.segments + image.header->e_phnum;
          segment++) {
         if (segment->p_type != PT_LOAD || !segment->p_filesz)
             continue;
         /* The linker may put the file's own headers in front of the first segment. */
-        const uint32_t skipped = segment->p_offset == 0 && FLASH_BASE - segment->p_paddr < segment->p_filesz
-                                     ? FLASH_BASE - segment->p_paddr
+        const uint32_t skipped = segment->p_offset == 0 && flash.base - segment->p_paddr < segment->p_filesz
+                                     ? flash.base - segment->p_paddr
                                      : 0;
         const uint32_t address = segment->p_paddr + skipped, size = segment->p_filesz - skipped;
         void *place = memory_at(address, size, 0);
         if (!place)
-            die(EXIT_BAD_INPUT,
-                "%s: not an STM32F407 image: %u bytes at 0x%08x are outside its flash and RAM", path, size,
-                address);
+            die(EXIT_BAD_INPUT, "%s: not an %s image: %u bytes at 0x%08x are outside its flash and RAM", path,
+                chip_facts.name, size, address);
         memcpy(place, image.bytes + segment->p_offset + skipped, size);
         machine_find_divisions(address, size);
     }
 }
 
 static void reset(const char *path) {
-    const uint32_t *vectors = memory_at(FLASH_BASE, 8, 0);
+    const uint32_t *vectors = memory_at(chip_facts.flash.base, 8, 0);
     if (!(vectors[1] & 1) || !memory_at(vectors[1] - 1, 2, UC_PROT_EXEC) ||
         !memory_at(vectors[0] - 4, 4, UC_PROT_WRITE))
         die(EXIT_BAD_INPUT,
-            "%s: not an STM32F407 image: its vector table at 0x%08x must give a stack in RAM and a Thumb "
+            "%s: not an %s image: its vector table at 0x%08x must give a stack in RAM and a Thumb "
             "reset handler, and gives 0x%08x and 0x%08x",
-            path, FLASH_BASE, vectors[0], vectors[1]);
+            path, chip_facts.name, chip_facts.flash.base, vectors[0], vectors[1]);
     cpu_set(UC_ARM_REG_SP, vectors[0] & ~3u);
     cpu_set(UC_ARM_REG_LR, UINT32_MAX);
     machine_jump(vectors[1]);
@@ -92,6 +93,8 @@ static void fault(uint32_t status, const char *cause) {
     if (exception_is_active(HARD_FAULT))
         finish(EXIT_IMAGE_FAILED, fault_report);
     snprintf(fault_report, sizeof fault_report, "fault at 0x%08x: %s", cpu_get(UC_ARM_REG_PC), cause);
+    if (is_agent && !usart.last_traffic_at)
+        die(EXIT_IMAGE_FAILED, "while starting the %s: %s", chip_facts.name, fault_report);
     *system_register(SCB_CFSR) |= status;
     *system_register(SCB_HFSR) |= HFSR_FORCED;
     enter(HARD_FAULT);
@@ -107,7 +110,7 @@ static void bad_access(void) {
     fault(memory_refusal.type == UC_MEM_FETCH ? CFSR_IBUSERR : CFSR_PRECISERR, cause);
 }
 
-/* Its console is USART2's. */
+/* Its console is the UART's. */
 static uint32_t semihost(uint32_t request, uint32_t argument) {
     uint32_t block[3] = {0, 0, 0};
     for (uint32_t i = 0; i < 3 && memory_at(argument + 4 * i, 4, 0); i++)
@@ -157,10 +160,10 @@ static void idle(bool wakes_while_masked, const char *ending) {
     if (waiting && (wakes_while_masked || !exception_is_masked(waiting)))
         return;
     const uint64_t tick = core.is_pending[SYS_TICK] ? NEVER : system_next_tick();
-    if (!waiting && (usart_interrupt_sources() & USART_RXNE) && !usart.input_ended) {
+    if (!waiting && stm32f4_awaits_input() && !usart.input_ended) {
         host_check_owner(); /* no cycles pass here, so the regular check never comes */
-        usart_exchange(tick == NEVER ? 100 : (int)((tick - machine.cycles) / CYCLES_PER_MILLISECOND));
-        if (tick == NEVER || (usart_flags() & USART_RXNE))
+        usart_exchange(tick == NEVER ? 100 : (int)((tick - machine.cycles) / (chip_facts.clock_hz / 1000)));
+        if (tick == NEVER || usart_has_input())
             return;
     } else if (is_agent && tick == NEVER) {
         return;
@@ -239,7 +242,6 @@ int main(int argc, char **argv) {
     if (strtoull(argv[2], NULL, 10))
         max_cycles = strtoull(argv[2], NULL, 10);
     load(argv[1]);
-    peripherals_map();
     system_map();
     machine_create();
     reset(argv[1]);

@@ -1,159 +1,64 @@
-/* Registers keep what is written to them. Those that start-up code and drivers wait for also respond. */
+/* Registers keep what is written to them. The UART responds, and so do the bits that chip.toml fixes. */
 #include "peripherals.h"
-#include "arm-twin/machine.h"
+#include "arm-twin/host.h"
 #include "arm-twin/memory.h"
-#include "cortex-m4/stm32f407.h"
+#include "cortex-m4/chip.h"
+#include "registers.h"
+#include "stm32f4.h"
 #include "usart.h"
-#include <string.h>
 
-#define BUS_BASE 0x40000000u /* APB1, APB2 and AHB1 */
-#define AHB2_BASE 0x50000000u
-#define BUS_BYTES 0x80000u
-#define BIT_BAND_OFFSET 0x02000000u
-#define SIGNATURE_PAGE 0x1FFF7000u
-#define FLASH_KIB_OFFSET 0xA22
-#define PWR_VOSRDY (1u << 14)
+/* Well beyond any bounded wait for an oscillator. */
+#define READS_UNTIL_STUCK 5000000
 
-static uint32_t *stored(uint32_t address) {
-    static uint32_t registers[2][BUS_BYTES / 4];
-    return &registers[address >= AHB2_BASE][address % BUS_BYTES / 4];
+static bool holds_status(uint32_t word_address, const struct chip_line *line) {
+    return word_address == (line->status & ~3u);
 }
 
-uint32_t usart_interrupt_sources(void) {
-    return *stored(USART2_BASE + USART_CR1) & (USART_RXNE | USART_TC | USART_TXE);
+static uint32_t with_status(uint32_t word, const struct chip_line *line, bool is_ready) {
+    const uint32_t flag = 1u << (8 * (line->status % 4) + line->bit);
+    return is_ready == line->ready_when ? word | flag : word & ~flag;
 }
 
-/* The two 32-bit timers count up at the core's clock over their prescalers, and raise no interrupts. */
-static void advance_timer(uint32_t base) {
-    static uint64_t last_tick_at[2];
-    uint64_t *since = &last_tick_at[base == TIM5_BASE];
-    const uint64_t period = (*stored(base + TIM_PSC) & 0xFFFF) + 1;
-    const uint64_t ticks = (machine.cycles - *since) / period;
-    if (*stored(base + TIM_CR1) & TIM_CR1_CEN) {
-        *stored(base + TIM_CNT) =
-            (uint32_t)((*stored(base + TIM_CNT) + ticks) % ((uint64_t)*stored(base + TIM_ARR) + 1));
-        *since += ticks * period;
-    } else {
-        *since = machine.cycles;
-    }
-}
-
-static uint32_t peripheral_of(uint32_t address) {
-    return address & ~0x3FFu;
-}
-
-static bool is_timer(uint32_t address) {
-    return peripheral_of(address) == TIM2_BASE || peripheral_of(address) == TIM5_BASE;
-}
-
-static bool is_gpio(uint32_t address, uint32_t offset) {
-    return address - GPIOA_BASE < GPIO_PORTS * 0x400 && address % 0x400 == offset;
-}
-
-static uint32_t with_ready_bits(uint32_t value, uint32_t enables) {
-    return (value & ~(enables << 1)) | (value & enables) << 1;
-}
-
-/* The same numbers in every run. */
-static uint32_t next_random(void) {
-    static uint64_t state;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (uint32_t)(state >> 32);
-}
-
-static uint32_t read_register(uint32_t address) {
-    if (is_timer(address))
-        advance_timer(peripheral_of(address));
-    const uint32_t value = *stored(address);
-    switch (address) {
-    case USART2_BASE + USART_SR:
-        return usart_read_status();
-    case USART2_BASE + USART_DR:
-        return usart_receive();
-    case 0x40011000: /* the status of USART1, USART3, UART4, UART5 and USART6, whose output is dropped */
-    case 0x40004800:
-    case 0x40004C00:
-    case 0x40005000:
-    case 0x40011400:
-        return USART_TXE | USART_TC;
-    case RCC_CR:
-        return with_ready_bits(value, RCC_HSION | RCC_HSEON | RCC_PLLON | RCC_PLLI2SON);
-    case RCC_BDCR:
-    case RCC_CSR:
-        return with_ready_bits(value, 1);
-    case RCC_CFGR: /* SWS follows SW */
-        return (value & ~0xCu) | (value & 3) << 2;
-    case PWR_CSR:
-        return value | PWR_VOSRDY;
-    case RNG_SR:
-        return 1;
-    case RNG_DR:
-        return next_random();
-    default:
-        return is_gpio(address, GPIO_IDR) ? *stored(peripheral_of(address) + GPIO_ODR) : value;
-    }
-}
-
-static void write_register(uint32_t address, uint32_t value) {
-    const uint32_t base = peripheral_of(address);
-    if (is_timer(address))
-        advance_timer(base);
-    if (address == USART2_BASE + USART_DR) {
-        usart_send((uint8_t)value);
-    } else if (is_gpio(address, GPIO_BSRR)) {
-        *stored(base + GPIO_ODR) = (*stored(base + GPIO_ODR) & ~(value >> 16)) | (value & 0xFFFF);
-    } else if (is_timer(address) && address == base + TIM_EGR) {
-        if (value & TIM_EGR_UG)
-            *stored(base + TIM_CNT) = 0;
-    } else {
-        *stored(address) = value;
-    }
-    if (address == USART2_BASE + USART_CR1)
-        machine.attention_at = 0; /* an interrupt may be due */
+/* An agent that never reaches its UART would leave a porter with nothing but silence. */
+static void check_start_up(uint32_t address) {
+    static uint32_t reads;
+    if (usart.sleeps_when_polled && !usart.last_traffic_at && ++reads == READS_UNTIL_STUCK)
+        die(EXIT_BAD_INPUT,
+            "the start-up code of the %s keeps waiting for the register at 0x%08x; give the bits that it "
+            "waits for under [twin] registers in chip.toml",
+            chip_facts.name, address);
 }
 
 static uint32_t read_bus(uint32_t address, unsigned size) {
-    return part_of(read_register(address & ~3u), address, size);
+    if (address == chip_facts.receive.data)
+        return usart_receive();
+    check_start_up(address);
+    const uint32_t aligned = address & ~3u;
+    uint32_t word = chip_facts.is_stm32f4 ? stm32f4_read(aligned) : *stored(aligned);
+    for (const struct chip_register *fixed = chip_facts.registers; fixed->address; fixed++)
+        if (fixed->address == aligned)
+            word = (word | fixed->ones) & ~fixed->zeros;
+    if (holds_status(aligned, &chip_facts.send))
+        word = with_status(word, &chip_facts.send, true);
+    if (holds_status(aligned, &chip_facts.receive))
+        word = with_status(word, &chip_facts.receive, usart_poll());
+    return part_of(word, address, size);
 }
 
 static void write_bus(uint32_t address, unsigned size, uint32_t value) {
-    write_register(address & ~3u, merged(*stored(address), address, size, value));
-}
-
-/* Each word of a bit-band alias is one bit of SRAM or of a register. */
-static uint32_t banded_byte(uint32_t alias) {
-    return (alias & 0xF0000000u) + alias % BIT_BAND_OFFSET / 32;
-}
-
-static uint32_t read_bit(uint32_t alias, unsigned size) {
-    (void)size;
-    const uint8_t *byte = memory_at(banded_byte(alias), 1, UC_PROT_READ);
-    return (byte ? *byte : read_bus(banded_byte(alias), 1)) >> (alias / 4 % 8) & 1;
-}
-
-static void write_bit(uint32_t alias, unsigned size, uint32_t value) {
-    (void)size;
-    const uint32_t address = banded_byte(alias), bit = alias / 4 % 8;
-    uint8_t *byte = memory_at(address, 1, UC_PROT_WRITE);
-    const uint32_t before = byte ? *byte : part_of(*stored(address), address, 1);
-    const uint32_t after = (before & ~(1u << bit)) | (value & 1) << bit;
-    if (byte)
-        *byte = (uint8_t)after;
+    const uint32_t word = merged(*stored(address), address, size, value);
+    if (address == chip_facts.send.data)
+        usart_send((uint8_t)value);
+    else if (chip_facts.is_stm32f4)
+        stm32f4_write(address & ~3u, word);
     else
-        write_bus(address, 1, after);
+        *stored(address) = word;
 }
 
 void peripherals_map(void) {
-    static const struct device bus = {read_bus, write_bus, false}, bit_band = {read_bit, write_bit, false};
-    memory_map_device(BUS_BASE, BUS_BYTES, &bus);
-    memory_map_device(AHB2_BASE, BUS_BYTES, &bus);
-    memory_map_device(BUS_BASE + BIT_BAND_OFFSET, 32 * BUS_BYTES, &bit_band);
-    memory_map_device(SRAM_BASE + BIT_BAND_OFFSET, 32 * SRAM_BYTES, &bit_band);
-    const uint16_t flash_kib = FLASH_BYTES >> 10;
-    memcpy(memory_map(SIGNATURE_PAGE, MEMORY_PAGE, UC_PROT_READ) + FLASH_KIB_OFFSET, &flash_kib, 2);
-
-    *stored(RCC_CR) = 0x83;
-    *stored(RCC_PLLCFGR) = 0x24003010;
-    *stored(PWR_CR) = 0x4000;
-    *stored(TIM2_BASE + TIM_ARR) = *stored(TIM5_BASE + TIM_ARR) = UINT32_MAX;
+    static const struct device bus = {read_bus, write_bus, false};
+    if (chip_facts.is_stm32f4)
+        stm32f4_map(&bus);
+    else
+        memory_map_device(PERIPHERAL_BASE, PERIPHERAL_BYTES, &bus);
 }

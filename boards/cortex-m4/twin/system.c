@@ -2,15 +2,15 @@
 #include "arm-twin/cpu.h"
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
-#include "cortex-m4/stm32f407.h"
-#include "peripherals.h"
-#include "usart.h"
+#include "cortex-m4/chip.h"
+#include "cortex-m4/core.h"
+#include "registers.h"
+#include "stm32f4.h"
 
 #define SYSTEM_BASE 0xE0000000u
 #define SYSTEM_BYTES 0x100000u
 #define DBGMCU_IDCODE 0xE0042000u
 
-enum { SYST_ENABLE = 1, SYST_TICKINT = 2, SYST_CORE_CLOCK = 4, SYST_COUNTFLAG = 1 << 16 };
 enum { PENDSTCLR = 1 << 25, PENDSTSET = 1 << 26, PENDSVCLR = 1 << 27, PENDSVSET = 1 << 28 };
 enum { AIRCR_SYSRESETREQ = 4 };
 /* The NVIC's banks of bits, 0x80 bytes apart. */
@@ -60,8 +60,8 @@ static void advance_counters(uint64_t now) {
 
 void system_update(void) {
     advance_counters(machine.cycles);
-    const unsigned usart_exception = FIRST_IRQ + USART2_IRQ;
-    if ((usart_flags() & usart_interrupt_sources()) && cpu_get(UC_ARM_REG_IPSR) != usart_exception)
+    const unsigned usart_exception = stm32f4_usart_exception();
+    if (usart_exception && cpu_get(UC_ARM_REG_IPSR) != usart_exception)
         core.is_pending[usart_exception] = true;
 }
 
@@ -116,8 +116,8 @@ static void write_system(uint32_t address, unsigned size, uint32_t part) {
     advance_counters(now);
     if (aligned == SYST_CSR)
         ticks_counted_to = now; /* its clock may change */
-    uint32_t *stored = system_register(aligned);
-    const uint32_t value = merged(*stored, address, size, part);
+    uint32_t *kept = system_register(aligned);
+    const uint32_t value = merged(*kept, address, size, part);
     bool *flags = nvic_flags(aligned);
     if (flags) {
         const bool clears = (aligned - NVIC_ISER) / 0x80 % 2;
@@ -128,12 +128,12 @@ static void write_system(uint32_t address, unsigned size, uint32_t part) {
         set_or_clear(&core.is_pending[SYS_TICK], value & PENDSTSET, value & PENDSTCLR);
         set_or_clear(&core.is_pending[PEND_SV], value & PENDSVSET, value & PENDSVCLR);
     } else if (aligned == SYST_CVR) {
-        *stored = 0;
+        *kept = 0;
         *system_register(SYST_CSR) &= ~(uint32_t)SYST_COUNTFLAG;
     } else if (aligned == SCB_CFSR || aligned == SCB_HFSR) {
-        *stored &= ~merged(0, address, size, part);
+        *kept &= ~merged(0, address, size, part);
     } else {
-        *stored = aligned == SYST_RVR ? value & 0xFFFFFF : value;
+        *kept = aligned == SYST_RVR ? value & 0xFFFFFF : value;
         core.wants_reset |= aligned == SCB_AIRCR && (value & AIRCR_SYSRESETREQ);
     }
     if (aligned >= SYST_CSR)
@@ -145,5 +145,8 @@ void system_map(void) {
     memory_map_device(SYSTEM_BASE, SYSTEM_BYTES, &device);
     *system_register(SCB_CPUID) = 0x410FC241; /* Cortex-M4 r0p1 */
     *system_register(DWT_CTRL) = 0x40000000;  /* four comparators */
-    *system_register(DBGMCU_IDCODE) = 0x10076413;
+    if (chip_facts.is_stm32f4)
+        *system_register(DBGMCU_IDCODE) = 0x10076413;
+    else
+        *system_register(SCB_VTOR) = chip_facts.flash.base; /* which is not also seen at 0 */
 }

@@ -1,7 +1,6 @@
 #include "usart.h"
 #include "arm-twin/host.h"
 #include "arm-twin/machine.h"
-#include "cortex-m4/stm32f407.h"
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -43,11 +42,11 @@ void usart_exchange(int milliseconds) {
     usart.input_ended = length == 0 || (length < 0 && errno != EINTR && errno != EAGAIN);
 }
 
-uint32_t usart_flags(void) {
-    return USART_TXE | USART_TC | (input_next < input_end ? USART_RXNE : 0);
+bool usart_has_input(void) {
+    return input_next < input_end;
 }
 
-uint32_t usart_read_status(void) {
+bool usart_poll(void) {
     polls = machine.cycles - last_poll_at <= POLLING_GAP_CYCLES ? polls + 1 : 0;
     last_poll_at = machine.cycles;
     if (input_next == input_end && polls >= POLLS_BEFORE_WAITING) {
@@ -60,7 +59,7 @@ uint32_t usart_read_status(void) {
             machine.attention_at = 0;
         }
     }
-    return usart_flags();
+    return usart_has_input();
 }
 
 static void note_traffic(void) {

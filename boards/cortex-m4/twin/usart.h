@@ -1,4 +1,4 @@
-/* USART2 on standard input and output. Bytes take no time on the line. */
+/* The chip's UART on standard input and output. Bytes take no time on the line. */
 #ifndef TWIN_USART_H
 #define TWIN_USART_H
 
@@ -12,9 +12,9 @@ extern struct usart {
     uint64_t last_traffic_at;
 } usart;
 
-/* The status register, without the side effects of the image's reading it. */
-uint32_t usart_flags(void);
-uint32_t usart_read_status(void);
+bool usart_has_input(void);
+/* The same, as the image asks it: one that keeps asking is made to wait for input. */
+bool usart_poll(void);
 uint8_t usart_receive(void);
 void usart_send(uint8_t byte);
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from fieldlab.base import paths, process, tools
 from fieldlab.base.cache import cached, digest, files_digest
 from fieldlab.base.errors import LabFault, VariantFailure
+from fieldlab.boards.chips import STM32F407, Chip, load_chip
 from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags
 from fieldlab.model.targets import native_target
 
@@ -47,11 +48,13 @@ def twin_libraries() -> list[Path]:
     return [_library_folder() / loaded_as for _, loaded_as in _LIBRARIES.values()]
 
 
-def build_twin(family: str, compiler: str = "gcc") -> Path:
-    """The program made of boards/<family>/twin and what the twins share."""
+def build_twin(family: str, compiler: str = "gcc", chip: Chip | None = None) -> Path:
+    """The program made of boards/<family>/twin and what the twins share. A Cortex-M4 also takes its chip."""
     tools.require(["gcc", "libc6-dev"])
     libraries = _library_folder()
     sources = [*sorted(SHARED_FOLDER.glob("*.c")), *sorted((paths.BOARDS / family / "twin").glob("*.c"))]
+    if family == "cortex-m4":
+        sources.append((chip or load_chip(STM32F407)).facts_source)
     toolchain = Toolchain(native_target(), compiler, opt="2")
     flags = [f"-I{paths.BOARDS}", f"-I{paths.AGENT}", f"-isystem{libraries / 'include'}", *warning_flags()]
     try:

@@ -1,11 +1,13 @@
 """PlatformIO, on a platform and an SCons package of our own so that it never turns to its registry."""
 
+import json
 import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from fieldlab.base import paths, process
+from fieldlab.boards.chips import Facts
 
 FOLDER = paths.BOARDS / "cortex-m4" / "platformio"
 
@@ -14,7 +16,7 @@ _PROJECT = f"""\
 [env:{_ENVIRONMENT}]
 platform = symlink://{FOLDER / "platform"}
 platform_packages = platformio/tool-scons @ symlink://{FOLDER / "scons"}
-board = stm32f4-discovery
+board = chip
 upload_protocol = custom
 upload_command = sh upload.sh
 """
@@ -26,9 +28,24 @@ def products(project: Path) -> Path:
     return project / "build" / _ENVIRONMENT
 
 
-def run(project: Path, files: Mapping[str, bytes], *arguments: str) -> subprocess.CompletedProcess[str]:
+def _board(chip: Facts) -> bytes:
+    board = {
+        "name": chip.platformio.board,
+        "vendor": chip.platformio.vendor,
+        "url": "",
+        "build": {"cpu": "cortex-m4", "mcu": chip.name, "f_cpu": f"{chip.clock.hz}L"},
+        "upload": {"maximum_size": chip.flash.kib << 10, "maximum_ram_size": chip.stretches[0].kib << 10},
+    }
+    return json.dumps(board).encode()
+
+
+def run(
+    project: Path, chip: Facts, files: Mapping[str, bytes], *arguments: str
+) -> subprocess.CompletedProcess[str]:
     """`pio run` in the empty folder `project`, which gets these files and all of PlatformIO's state."""
-    for name, content in {**files, "platformio.ini": _PROJECT.encode()}.items():
+    own = {"platformio.ini": _PROJECT.encode(), "boards/chip.json": _board(chip)}
+    for name, content in {**files, **own}.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_bytes(content)
     environment = {
         "PLATFORMIO_CORE_DIR": str(project / "core"),

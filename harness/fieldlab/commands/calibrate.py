@@ -18,7 +18,7 @@ from fieldlab.run.recording import run_plan
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
-    parser.add_argument("--twin", metavar="B", help="the virtual board (that of the real one's family)")
+    parser.add_argument("--twin", metavar="B", help="the virtual board (that of the real one's chip)")
     parser.add_argument(
         "--tolerance", type=float, metavar="PERCENT", help="exit with 3 if any error is larger than this"
     )
@@ -36,7 +36,7 @@ def _real_and_twin(arguments: argparse.Namespace, boards: dict[str, Board]) -> t
     if real.is_deterministic:
         raise UsageError(f"--board: {real.name} is virtual; name the real board to compare it with")
     for twin in [boards[arguments.twin]] if arguments.twin else boards.values():
-        if twin.is_deterministic and twin.family == real.family:
+        if twin.is_deterministic and (twin.family, twin.chip) == (real.family, real.chip):
             return real, twin
     raise UsageError(f"{real.name} has no twin" + (f" in {arguments.twin}" if arguments.twin else ""))
 

@@ -44,20 +44,15 @@ TRICK(cold_load, "sub r3, sp, #12288; cmp r0, r0; it eq; ldreq r2, [r3]; movs r2
 #pragma GCC pop_options
 TRICK(hang, "hang: b .")
 
-/* Sleeps through `value` periods of 2^24 cycles. The tick stays masked, so no handler runs. */
+/* Sleeps through `value` ticks. SysTick starts with each request, and has a period of 2^24 cycles. */
 static void play_sleep(uint32_t value, uint32_t *table) {
-    volatile uint32_t *const systick = (uint32_t *)0xE000E010, *const icsr = (uint32_t *)0xE000ED04;
+    volatile uint32_t *const control = (uint32_t *)0xE000E010;
+    const uint32_t before = *control;
     (void)table;
-    __asm__ volatile("cpsid i");
-    systick[1] = 0xFFFFFF;
-    systick[2] = 0;
-    systick[0] = 7;
-    while (value--) {
+    *control = 7;
+    while (value--)
         __asm__ volatile("wfi");
-        *icsr = 1 << 25;
-    }
-    systick[0] = 0;
-    __asm__ volatile("cpsie i");
+    *control = before;
 }
 
 static void (*const tricks[])(uint32_t, uint32_t *) = {

@@ -1,14 +1,6 @@
-/* Addresses and bits of the STM32F407 (ST's RM0090) and its core (the ARMv7-M Architecture Reference
- * Manual), for the firmware and for the twin. */
+/* Addresses and bits of the STM32F407's peripherals (ST's RM0090), for its start-up code and for the twin. */
 #ifndef FIELDLAB_STM32F407_H
 #define FIELDLAB_STM32F407_H
-
-#define FLASH_BASE 0x08000000u
-#define FLASH_BYTES (1024u << 10)
-#define CCM_BASE 0x10000000u
-#define CCM_BYTES (64u << 10)
-#define SRAM_BASE 0x20000000u
-#define SRAM_BYTES (128u << 10)
 
 #define TIM2_BASE 0x40000000u
 #define TIM5_BASE 0x40000C00u
@@ -47,36 +39,5 @@ enum { FLASH_PRFTEN = 1 << 8, FLASH_ICEN = 1 << 9, FLASH_DCEN = 1 << 10 };
 
 #define RNG_SR 0x50060804u
 #define RNG_DR 0x50060808u
-
-#define DWT_CTRL 0xE0001000u
-#define DWT_CYCCNT 0xE0001004u
-#define SYST_CSR 0xE000E010u
-#define SYST_RVR 0xE000E014u
-#define SYST_CVR 0xE000E018u
-#define NVIC_ISER 0xE000E100u
-#define NVIC_IPR 0xE000E400u
-#define SCB_CPUID 0xE000ED00u
-#define SCB_ICSR 0xE000ED04u
-#define SCB_VTOR 0xE000ED08u
-#define SCB_AIRCR 0xE000ED0Cu
-#define SCB_SHPR 0xE000ED18u
-#define SCB_CFSR 0xE000ED28u
-#define SCB_HFSR 0xE000ED2Cu
-#define SCB_AFSR 0xE000ED3Cu /* zero on silicon; the twin leaves a faulting PC there */
-#define SCB_CPACR 0xE000ED88u
-#define DEMCR 0xE000EDFCu
-enum { DWT_CYCCNTENA = 1, DEMCR_TRCENA = 1 << 24, CPACR_FPU = 0xF << 20 };
-enum {
-    CFSR_IACCVIOL = 1,
-    CFSR_IBUSERR = 1 << 8,
-    CFSR_PRECISERR = 1 << 9,
-    CFSR_IMPRECISERR = 1 << 10,
-    CFSR_STKERR = 1 << 12,
-    CFSR_UNDEFINSTR = 1 << 16,
-    CFSR_INVSTATE = 1 << 17,
-    CFSR_UNALIGNED = 1 << 24,
-};
-
-enum exception { NMI = 2, HARD_FAULT = 3, SV_CALL = 11, PEND_SV = 14, SYS_TICK = 15, FIRST_IRQ = 16 };
 
 #endif

@@ -1,14 +1,10 @@
-/* The stack comes first in RAM, so that an overflow faults. It and the operands then both lie in SRAM1:
- * loads pipeline only within one block of SRAM. CCM is left out, because QEMU has none. */
-MEMORY {
-    FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 1024K
-    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 128K
-}
-
+/* Follows a script made from chip.toml, which gives FLASH, RAM and stack_bytes. The stack comes first in RAM,
+ * so that an overflow faults. The operands come next: loads pipeline only within one block of memory. */
 ENTRY(on_reset)
 
 SECTIONS {
     .text : {
+        flash_start = .;
         KEEP(*(.vectors))
         *(.text .text.*)
         *(.rodata .rodata.*)
@@ -20,7 +16,7 @@ SECTIONS {
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
 
     .stack (NOLOAD) : {
-        . += 32K;
+        . += stack_bytes;
         stack_top = .;
     } > RAM
     .bss (NOLOAD) : {
