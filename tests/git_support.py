@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 from support import ROOT
 
@@ -35,6 +36,17 @@ def copy_of_checkout(folder):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
     return folder
+
+
+def lend_environment(clone):
+    """Lets the clone's ./lab use this Python environment, in place of installing its own."""
+    python = clone / ".venv/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(f'#!/bin/sh\nexec {sys.executable} "$@"')
+    python.chmod(0o755)
+    stamp = "cat pyproject.toml constraints.txt | sha256sum >.venv/.installed-base"
+    subprocess.run(stamp, shell=True, cwd=clone, check=True)
+    return clone
 
 
 def set_negation(folder, idle_instructions):

@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +11,7 @@ from fieldlab.base.errors import UsageError
 from fieldlab.base.sandbox import Limits
 from fieldlab.unattended.check.change import examine
 from fieldlab.unattended.check.planning import CheckRequest, plan_check
-from git_support import NEGATION, commit, copy_of_checkout, git, set_negation
+from git_support import NEGATION, commit, copy_of_checkout, git, lend_environment, set_negation
 from support import ROOT, environment, fieldlab, run, write_variant
 
 
@@ -159,12 +158,8 @@ def test_contributing_as_written(tmp_path, heading):
         r"```sh\n(.*?)```", text[: text.index("\n## ", text.index(f"## {heading}"))], re.DOTALL
     )
     commit(origin := copy_of_checkout(tmp_path / "origin"))
-    borrowing = f"""cd() {{
-        builtin cd "$1" && mkdir -p .venv/bin
-        printf '#!/bin/sh\\nexec {sys.executable} "$@"' >.venv/bin/python && chmod +x .venv/bin/python
-        cat pyproject.toml constraints.txt | sha256sum >.venv/.installed-base
-    }}
-    """
+    lend_environment(origin)
+    borrowing = 'cd() { builtin cd "$1" && cp -r "$YOUR_FORK/.venv" .; }\n'
     done = subprocess.run(
         ["bash", "-euc", borrowing + "".join(blocks)],
         env=environment(YOUR_FORK=str(origin), PIP_NO_INDEX="1"),
