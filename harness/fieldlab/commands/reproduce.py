@@ -29,8 +29,8 @@ LONG_SECONDS = 40
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    names = ", ".join(f"{paper.name} ({paper.number})" for paper in all_papers())
-    parser.add_argument("paper", nargs="*", metavar="PAPER", help=f"{names}; default: all five")
+    names = "; ".join(f"{paper.name} ({paper.authors})" for paper in all_papers())
+    parser.add_argument("paper", nargs="*", metavar="PAPER", help=f"{names}. Default: all five")
     parser.add_argument(
         "--table", action="append", default=[], metavar="T", help="only this table, such as 7.1"
     )

@@ -80,9 +80,9 @@ def all_papers() -> list[Paper]:
 
 
 def papers_named(names: Sequence[str]) -> list[Paper]:
-    """By name or number; all of them for no names."""
+    """By name, or by the number that the first release also took; all of them for no names."""
     known = {key: paper for paper in all_papers() for key in (paper.name, paper.number)}
     for name in names:
         if name not in known:
-            raise unknown_name("paper", name, known)
+            raise unknown_name("paper", name, [paper.name for paper in all_papers()])
     return [paper for paper in all_papers() if not names or {paper.name, paper.number} & set(names)]
