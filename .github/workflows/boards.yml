@@ -30,7 +30,7 @@ jobs:
       contents: read
       pull-requests: read
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - run: ./lab --version
@@ -50,7 +50,7 @@ jobs:
         run: |
           read -ra boards <<<"$BOARDS"
           fieldlab queue check "${boards[@]/#/--board=}" --out "$RUNNER_TEMP/board-report" -- "$COMMIT"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: board-report
@@ -65,11 +65,11 @@ jobs:
       contents: read
       pull-requests: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - run: ./lab --version
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         continue-on-error: true
         with:
           name: board-report

@@ -17,13 +17,13 @@ jobs:
     timeout-minutes: 90
     steps:
       - name: The harness, from the base
-        uses: actions/checkout@v4
+        uses: actions/checkout@v5
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           path: base
           persist-credentials: false
       - name: The variants, from the pull request
-        uses: actions/checkout@v4
+        uses: actions/checkout@v5
         with:
           ref: ${{ github.event.pull_request.head.sha }}
           path: submitted
@@ -35,7 +35,7 @@ jobs:
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: base/lab check submitted --base "$BASE" >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: check-report

@@ -22,13 +22,13 @@ jobs:
       contents: read
       pull-requests: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - name: Install the harness
         run: ./lab --version
       - name: Download the report, away from the checkout
-        uses: actions/download-artifact@v4
+        uses: actions/download-artifact@v7
         continue-on-error: true # the comment then says that there is none
         with:
           name: check-report

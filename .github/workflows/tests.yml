@@ -17,8 +17,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # for the tests that cross the last release
           persist-credentials: false
       - name: Let bubblewrap create namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0

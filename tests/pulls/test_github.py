@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from conda_support import from_conda_forge
 from fieldlab.record.model import Check
 from fieldlab.unattended.check import github
 from fieldlab.unattended.check.markdown import render
@@ -190,7 +190,7 @@ def test_a_variants_words_change_no_markup(text):
 
 def test_submitted_code_meets_no_secret_and_no_write_permission():
     workflows = {path.stem: path.read_text() for path in WORKFLOWS.glob("*.yml")}
-    assert {"tests", "check", "comment", "boards"} <= set(workflows)
+    assert {"tests", "check", "comment", "boards", "weekly"} <= set(workflows)
     for text in workflows.values():
         workflow = yaml.safe_load(text)
         triggers = workflow[True]  # YAML reads `on` as a boolean
@@ -209,8 +209,7 @@ def test_submitted_code_meets_no_secret_and_no_write_permission():
 
 
 @pytest.mark.full
-def test_actionlint():
-    if not shutil.which("actionlint"):
-        pytest.skip("actionlint is not installed; conda-forge has it")
-    done = subprocess.run(["actionlint"], cwd=ROOT, capture_output=True, text=True, check=False)
+def test_actionlint(tmp_path):
+    actionlint = from_conda_forge(tmp_path / "conda", "actionlint") / "actionlint"
+    done = subprocess.run([actionlint], cwd=ROOT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
