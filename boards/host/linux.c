@@ -42,8 +42,9 @@ static const struct {
     int number;
     const char *cause;
 } fatal_signals[] = {
-    {SIGSEGV, "segmentation fault"}, {SIGBUS, "bus error"}, {SIGILL, "illegal instruction"},
-    {SIGFPE, "arithmetic fault"},    {SIGTRAP, "trap"},     {SIGALRM, "hung past its deadline"},
+    {SIGSEGV, "segmentation fault"},       {SIGBUS, "bus error"}, {SIGILL, "illegal instruction"},
+    {SIGFPE, "arithmetic fault"},          {SIGTRAP, "trap"},     {SIGALRM, "hung past its deadline"},
+    {SIGSYS, "touches the cycle counter"},
 };
 #define FATAL_SIGNALS (sizeof fatal_signals / sizeof fatal_signals[0])
 
@@ -60,10 +61,10 @@ static uintptr_t program_counter(const ucontext_t *context) {
 }
 
 static void on_fatal_signal(int number, siginfo_t *information, void *context) {
-    (void)information;
+    const char *const fence = number == SIGSEGV ? fence_at(information->si_addr) : NULL;
     for (size_t i = 0; i < FATAL_SIGNALS; i++)
         if (fatal_signals[i].number == number)
-            agent_report_fault(fatal_signals[i].cause, program_counter(context));
+            agent_report_fault(fence ? fence : fatal_signals[i].cause, program_counter(context));
     _exit(1);
 }
 
@@ -85,5 +86,6 @@ int main(int argc, char **argv) {
     close(STDIN_FILENO);
     catch_fatal_signals();
     linux_board_init(argc, argv);
+    guard_counter();
     agent_main();
 }

@@ -10,4 +10,10 @@ void linux_board_init(int argc, char **argv);
 int perf_counter_open(void);
 uint64_t perf_counter_read(void);
 
+/* Makes it fatal to pause or reset the counter. */
+void guard_counter(void);
+
+/* Says which side of an operand a faulting address lies on, or gives NULL. */
+const char *fence_at(const void *address);
+
 #endif

@@ -4,9 +4,9 @@
 #include "frame.h"
 #include <string.h>
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
-enum request_kind { HELLO = 1, WRITE, PREPARE, LIST, DIGEST, TIME, WATCH, STACK };
+enum request_kind { HELLO = 1, WRITE, PREPARE, LIST, DIGEST, TIME, WATCH, STACK, STRICT, STATICS };
 enum reply_kind { DONE = 0x80, STARTED, DAMAGED, REFUSED, FAULT };
 
 static struct frame received;
@@ -50,19 +50,22 @@ static uint32_t *prepare(uint32_t *out) {
 
 /* STARTED tells the host that any silence from here on is the variant's, not the line's. */
 static uint32_t *run(command *handler, uint32_t *out) {
-    struct request request;
+    const struct request *const request = (const struct request *)received.payload;
     struct conduct conduct = {0, 0, 0};
-    if (!is_prepared || received.length != sizeof request)
+    if (!is_prepared || received.length != sizeof *request)
         return NULL;
-    memcpy(&request, received.payload, sizeof request);
     send(STARTED, reply);
-    board_deadline(request.deadline_seconds);
+    board_deadline(request->deadline_seconds);
     call_set_guards(&prepared);
-    uint32_t *end = handler(&prepared, &request, &conduct, out + sizeof conduct / 4);
+    uint32_t *end = handler(&prepared, request, &conduct, out + sizeof conduct / 4);
     call_check_guards(&prepared, &conduct);
     board_deadline(0);
     memcpy(out, &conduct, sizeof conduct);
     return end;
+}
+
+static int has_rows(void) {
+    return call_is_wide(&prepared) || ((const struct request *)received.payload)->options[2];
 }
 
 static uint32_t *serve(uint32_t *out) {
@@ -78,11 +81,15 @@ static uint32_t *serve(uint32_t *out) {
     case DIGEST:
         return run(command_digest, out);
     case TIME:
-        return run(command_time, out);
+        return run(has_rows() ? command_time_rows : command_time, out);
     case WATCH:
         return run(command_watch, out);
     case STACK:
         return run(command_stack, out);
+    case STRICT:
+        return run(command_strict, out);
+    case STATICS:
+        return run(command_statics, out);
     default:
         return NULL;
     }

@@ -65,6 +65,22 @@ void board_watch_secret(const void *bytes, size_t length);
 void board_watch_public(const void *bytes, size_t length);
 void board_watch_end(struct board_watch *report);
 
+/* Strict calls. A board defines those of the following that it can honour. */
+
+/* Until the end, a twin faults on any access to the arena outside the allowed operands, on data that is kept
+ * below the stack pointer, and on whatever alignment silicon would refuse. */
+void board_strict_begin(const void *arena, size_t bytes);
+void board_strict_allow(const void *operand, size_t bytes);
+void board_strict_end(void);
+
+/* Room number `index`, with memory on either side that faults; or NULL. */
+#define BOARD_FENCED_BYTES 65536u
+void *board_fenced_room(uint32_t index);
+
+/* Overwrites the stack below the stack pointer after each of the next instructions; 0 stops that.
+ * Returns whether the board can. */
+int board_interrupt(uint32_t instructions);
+
 /* Provided by the agent. */
 _Noreturn void agent_main(void);
 

@@ -88,7 +88,7 @@ void call_store_result(const struct call *call, uintptr_t result) {
 
 void call_checked(const struct call *call, uintptr_t arguments[CALL_ARGUMENTS], void *stack_top,
                   struct conduct *conduct) {
-    conduct->registers |= agent_checked_call(agent_functions[call->function], arguments, stack_top);
+    conduct->registers |= agent_checked_call(agent_functions[call->function], arguments, stack_top, 0);
     call_store_result(call, arguments[0]);
 }
 

@@ -5,8 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CALL_ARGUMENTS 4
-#define CALL_SLOTS 6
+#define CALL_ARGUMENTS 8
+#define CALL_NARROW_ARGUMENTS 4
+#define CALL_SLOTS (CALL_ARGUMENTS + 1) /* and a return value */
 #define CALL_GUARD_BYTES 32
 
 enum slot_flags {
@@ -15,6 +16,7 @@ enum slot_flags {
     SLOT_BY_VALUE = 4, /* its first word is passed, not its address */
     SLOT_RETURNED = 8, /* receives the return value */
     SLOT_SECRET = 16,
+    SLOT_BYTES = 32, /* may lie at any address; other operands are made of words */
 };
 
 /* An operand's place in the arena, between guards. Case k takes entry (k / period) % count of the pool.
@@ -28,19 +30,39 @@ struct slot {
 struct call {
     uint32_t function;
     uint32_t slot_count;
-    uint32_t argument_slots[CALL_ARGUMENTS];
+    uint16_t argument_slots[CALL_ARGUMENTS];
     struct slot slots[CALL_SLOTS];
 };
 
 /* Broken promises, each a bit mask. */
 struct conduct {
-    uint32_t registers; /* callee-saved registers, in the order of abi/<architecture>.S */
+    uint32_t registers; /* callee-saved registers, in the order of abi/<architecture>.S, then other state */
     uint32_t guards;    /* slots written beyond their bounds */
     uint32_t inputs;    /* slots that are only inputs and were changed */
 };
 
 /* Every ABI here lets a callee ignore trailing word-sized arguments. */
-typedef uintptr_t (*agent_function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+typedef void (*agent_function)(void);
+
+__attribute__((always_inline)) static inline uintptr_t call_narrow(agent_function function,
+                                                                   const uintptr_t *a) {
+    typedef uintptr_t word;
+    return ((word(*)(word, word, word, word))function)(a[0], a[1], a[2], a[3]);
+}
+
+__attribute__((always_inline)) static inline uintptr_t call_wide(agent_function function,
+                                                                 const uintptr_t *a) {
+    typedef uintptr_t word;
+    typedef word wide(word, word, word, word, word, word, word, word);
+    return ((wide *)function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
+}
+
+static inline int call_is_wide(const struct call *call) {
+    return call->argument_slots[CALL_NARROW_ARGUMENTS] < call->slot_count;
+}
+
+/* Function 0 of every image returns at once. */
+#define EMPTY_FUNCTION 0
 
 /* From the image's generated table. */
 extern const agent_function agent_functions[];
@@ -68,7 +90,9 @@ void call_check_guards(const struct call *call, struct conduct *conduct);
 uint32_t *call_copy_outputs(const struct call *call, uint32_t *out);
 size_t call_output_bytes(const struct call *call);
 
-/* In assembly. Replaces arguments[0] by the return value and returns the clobbered registers. */
-uint32_t agent_checked_call(agent_function function, uintptr_t arguments[CALL_ARGUMENTS], void *stack_top);
+/* In assembly. Replaces arguments[0] by the return value and returns the clobbered registers. The
+ * scratch registers and the flags are filled from `rubbish`. Arguments on the stack go above `stack_top`. */
+uint32_t agent_checked_call(agent_function function, uintptr_t arguments[CALL_ARGUMENTS], void *stack_top,
+                            uintptr_t rubbish);
 
 #endif

@@ -4,17 +4,14 @@
 
 #define STACK_PAINT 0xC5A1B7E3u
 
-/* Function 0 of every image returns at once. */
-#define EMPTY_FUNCTION 0
-
 typedef uintptr_t __attribute__((may_alias)) machine_word;
 
 struct chain {
-    uintptr_t arguments[CALL_ARGUMENTS];
     const machine_word *output;
     machine_word *input;
     uint32_t feedback_words;
     uintptr_t result;
+    uintptr_t arguments[CALL_ARGUMENTS];
 };
 
 /* One copy of the loop times both the real chain and the empty one, so that it cancels exactly. */
@@ -26,19 +23,13 @@ __attribute__((noinline, aligned(64))) static uint64_t time_chain(const volatile
     uintptr_t result = 0;
     const uint64_t start = board_cycles();
     for (; length > 0; length--) {
-        result = function(a[0], a[1], a[2], a[3]);
+        result = call_narrow(function, a);
         for (uint32_t i = 0; i < feedback_words; i++)
             chain->input[i] = chain->output[i];
     }
     const uint64_t elapsed = board_cycles() - start;
     chain->result = result;
     return elapsed;
-}
-
-static uint32_t *put_wide(uint32_t *out, uint64_t value) {
-    *out++ = (uint32_t)value;
-    *out++ = (uint32_t)(value >> 32);
-    return out;
 }
 
 uint32_t *command_time(const struct call *call, const struct request *request, struct conduct *conduct,
@@ -58,7 +49,7 @@ uint32_t *command_time(const struct call *call, const struct request *request, s
     time_chain(&agent_functions[EMPTY_FUNCTION], &chain, 1);
     out = put_wide(out, time_chain(&agent_functions[EMPTY_FUNCTION], &chain, request->count));
     if (warm_up) {
-        call_load(call, request->first_case, chain.arguments);
+        call_load(call, request->first_case + 1, chain.arguments);
         time_chain(&agent_functions[call->function], &chain, 1);
     }
     call_load(call, request->first_case, chain.arguments);
@@ -84,7 +75,7 @@ uint32_t *command_watch(const struct call *call, const struct request *request, 
 
     struct board_watch *report = (struct board_watch *)out;
     board_watch_begin((enum board_watch_mode)request->options[0]);
-    function(a[0], a[1], a[2], a[3]);
+    call_wide(function, a);
     board_watch_end(report);
 
     for (uint32_t s = 0; s < call->slot_count; s++)

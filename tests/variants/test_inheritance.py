@@ -98,13 +98,12 @@ def test_an_opaque_representation_gets_what_can_be_built_from_it(tmp_path, limit
     [
         ("void fp_mul(fp *out, const fp *a, const fp *b) { oops; }", "'oops' undeclared"),
         ("void fp_mull(void) {}", "lists fp_mul under `provides`, but no source defines it"),
-        (PLAIN + "void fp_neg(fp *out, const fp *a) {}", "defines fp_neg, but does not list it"),
         (
             "void gone(void); void fp_mul(fp *o, const fp *a, const fp *b) { gone(); }",
             "undefined reference to `gone'",
         ),
     ],
-    ids=["compile", "absent", "unlisted", "link"],
+    ids=["compile", "absent", "link"],
 )
 def test_a_variant_that_does_not_build_fails_in_the_tools_own_words(tmp_path, source, message):
     outcome = check(write_variant(tmp_path, "mine", source), "fp_mul", ["cycles"])

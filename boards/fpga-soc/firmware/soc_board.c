@@ -4,6 +4,9 @@
 #define SOC ((volatile uint32_t *)0xF0000000)
 enum { UART = 0, FAULT_ADDRESS = 1, WATCH = 16 };
 
+/* Only twin/strict.h answers these. Silicon ignores the writes, and reads BOARD_CANNOT_WATCH. */
+enum { STRICT_ADDRESS = WATCH + 1, STRICT_FORBID, STRICT_ALLOW, STRICT_END, OFFENCE = WATCH + 12, PLACE };
+
 #define READ_CSR(name)                                                                                       \
     __extension__({                                                                                          \
         uint32_t value;                                                                                      \
@@ -60,6 +63,29 @@ void board_watch_end(struct board_watch *report) {
     report->address = SOC[WATCH + 1];
     for (int i = 0; i < BOARD_CLASSES; i++)
         report->instructions[i] = SOC[WATCH + 2 + i];
+}
+
+void board_strict_begin(const void *arena, size_t bytes) {
+    SOC[STRICT_ADDRESS] = (uintptr_t)arena;
+    SOC[STRICT_FORBID] = bytes;
+}
+
+void board_strict_allow(const void *operand, size_t bytes) {
+    SOC[STRICT_ADDRESS] = (uintptr_t)operand;
+    SOC[STRICT_ALLOW] = bytes;
+    drain_stores();
+}
+
+void board_strict_end(void) {
+    static const char *const offences[] = {"read past an operand", "write past an operand",
+                                           "data kept below the stack pointer"};
+    SOC[STRICT_END] = 1;
+    const uint32_t index = SOC[OFFENCE] - 1;
+    if (index < sizeof offences / sizeof offences[0]) {
+        agent_report_fault(offences[index], SOC[PLACE]);
+        for (;;)
+            board_read();
+    }
 }
 
 static const char *stray_access(void) {

@@ -4,6 +4,7 @@
 #include "Vmodel__Dpi.h"
 #include "line.h"
 #include "socket.h"
+#include "strict.h"
 #include "watch.h"
 
 namespace {
@@ -30,6 +31,7 @@ void read_image(const char *path) {
     Vmodel soc{&context};
     Line line;
     Watch watch;
+    Strict strict;
     for (uint64_t cycle = 0;; cycle++) {
         soc.clk = 0;
         soc.eval();
@@ -43,7 +45,12 @@ void read_image(const char *path) {
         else if (cycle % CYCLES_BETWEEN_EXCHANGES == 0)
             line.exchange(false);
 
-        soc.watch_word = watch.report_word(soc.watch_index);
+        if (soc.strict_write)
+            strict.write(soc.watch_index, soc.strict_word);
+        if (strict.is_on() && soc.retires)
+            strict.retire(soc.pc, soc.instruction, soc.data_address, soc.stack_pointer);
+
+        soc.watch_word = watch.report_word(soc.watch_index) | strict.read(soc.watch_index);
         if (soc.watch_begin) {
             watch.begin(soc.watch_mode);
         } else if (watch.is_on()) {

@@ -9,6 +9,9 @@ module twin (
     output logic [1:0]  watch_mode,
     output logic [3:0]  watch_index,
     input  logic [31:0] watch_word,
+    output logic        strict_write,  // to the register watch_index
+    output logic [31:0] strict_word,
+    output logic [31:0] stack_pointer,
     output logic        retires,
     output logic [31:0] pc,
     output logic [31:0] instruction,
@@ -36,6 +39,9 @@ module twin (
 
     assign has_unread_byte = soc.rx_valid || !age[2];
     assign is_waiting = soc.wants_byte && !has_unread_byte && soc.tx_ready && soc.uart.rx_bits_left == 0;
+    assign strict_write = soc.soc_write && soc.register > soc.WATCH;
+    assign strict_word = soc.d_wdata;
+    assign stack_pointer = soc.core.RegFilePlugin_regFile[2];
     assign retires = soc.core.writeBack_arbitration_isFiring;
     assign pc = soc.core.writeBack_PC;
     assign instruction = soc.core.writeBack_INSTRUCTION;

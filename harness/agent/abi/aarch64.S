@@ -49,10 +49,22 @@ function agent_checked_call
     stp x1, x2, [x9, #16]
     mov sp, x2
     each_saved plant
-    mov x16, x0
+    mrs x11, fpcr
+    str x11, [x9, #192]
+    mov x30, x0
+    .irp number, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17
+    mov x\number, x3
+    .endr
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    dup v\number\().2d, x3
+    .endr
+    and x3, x3, #0xF0000000
+    msr nzcv, x3
+    ldp x6, x7, [x1, #48]
+    ldp x4, x5, [x1, #32]
     ldp x2, x3, [x1, #16]
     ldp x0, x1, [x1]
-    blr x16
+    blr x30
 
     load_constants
     ldr x1, [x9, #16]
@@ -62,7 +74,13 @@ function agent_checked_call
     ldr x11, [x9, #24]
     mov x12, sp
     flag_unless_equal
-    ldp x11, x30, [x9]
+    ldr x11, [x9, #192]
+    mrs x12, fpcr
+    cmp x11, x12
+    b.eq 1f
+    orr x0, x0, #STATE_FLOAT_CONTROL
+    msr fpcr, x11
+1:  ldp x11, x30, [x9]
     mov sp, x11
     ret
 
@@ -81,6 +99,6 @@ known_frame agent_frame_large, LARGE_FRAME_BYTES
 
     .bss
     .p2align 4
-state: /* own sp, lr, arguments, the callee's sp, scratch, the saved registers */
-    .space 192
+state: /* own sp, lr, arguments, the callee's sp, scratch, the saved registers, FPCR */
+    .space 200
     .section .note.GNU-stack, "", %progbits

@@ -1,6 +1,8 @@
 /* Thumb-2, for the Cortex-M4 and the Cortex-A8. Bits of the result: r4 to r11, s16 to s31, sp. */
 #include "common.h"
 
+#define FPSCR_CONTROL 0x07F79F00 /* the other bits are status, which a callee may change */
+
     .syntax unified
     .thumb
 
@@ -16,6 +18,9 @@
     add r1, r1, #1
     .set bit, bit + 1
 .endm
+#if __ARM_ARCH_PROFILE == 'M'
+#define INTERRUPT_MASKS primask, basepri, faultmask
+#endif
 .macro function name
     .globl \name
     .type \name, %function
@@ -28,13 +33,27 @@
 function agent_checked_call
     push {r1, r4-r11, lr}
     vpush {s16-s31}
-    mov r3, sp
+    mov r4, sp
     cmp r2, #0
     it eq
-    moveq r2, r3
-    constant r12, stacks
-    strd r3, r2, [r12]
+    subeq r2, r4, #16
+    constant r12, state
+    vmrs r5, fpscr
+    stm r12!, {r2, r4, r5}
+#ifdef INTERRUPT_MASKS
+    .irp mask, INTERRUPT_MASKS
+    mrs r5, \mask
+    str r5, [r12], #4
+    .endr
+#endif
     mov sp, r2
+    add r4, r1, #16
+    ldm r4, {r4-r7}
+    stm r2, {r4-r7}
+    mov r12, r3
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    vmov d\number, r3, r3
+    .endr
     constant r3, CANARY
     .irp register, r4, r5, r6, r7, r8, r9, r10, r11
     mov \register, r3
@@ -44,9 +63,10 @@ function agent_checked_call
     vmov s\number, r3
     add r3, r3, #1
     .endr
-    mov r12, r0
+    mov lr, r0
     ldm r1, {r0-r3}
-    blx r12
+    msr APSR_nzcvq, r12
+    blx lr
 
     mov r12, r0
     movs r0, #0
@@ -59,12 +79,30 @@ function agent_checked_call
     vmov r2, s\number
     inspect r2
     .endr
-    constant r3, stacks
-    ldr r1, [r3, #4]
-    ldr r3, [r3]
+    constant r3, state
+    ldm r3!, {r1, r4, r5}
     mov r2, sp
     inspect r2
-    mov sp, r3
+    mov sp, r4
+    vmrs r2, fpscr
+    eor r2, r2, r5
+    constant r1, FPSCR_CONTROL
+    tst r2, r1
+    beq 1f
+    orr r0, r0, #STATE_FLOAT_CONTROL
+    vmsr fpscr, r5
+1:
+#ifdef INTERRUPT_MASKS
+    .irp mask, INTERRUPT_MASKS
+    ldr r1, [r3], #4
+    mrs r2, \mask
+    cmp r1, r2
+    beq 1f
+    orr r0, r0, #STATE_INTERRUPT_MASK
+    msr \mask, r1
+1:
+    .endr
+#endif
     vpop {s16-s31}
     pop {r1, r4-r11, lr}
     str r12, [r1]
@@ -86,8 +124,8 @@ known_frame agent_frame_large, LARGE_FRAME_BYTES
 
     .bss
     .p2align 3
-stacks: /* this function's own stack pointer, then the callee's */
-    .space 8
+state: /* the callee's stack pointer, this function's own, FPSCR, and the interrupt masks */
+    .space 24
 #ifdef __linux__
     .section .note.GNU-stack, "", %progbits
 #endif

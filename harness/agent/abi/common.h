@@ -8,3 +8,12 @@
 
 /* Register n holds CANARY + n during a checked call. */
 #define CANARY 0x6B3D91C0
+
+/* Above the saved registers' bits: the rest of the caller's state, which a checked call also puts right.
+ * protocol.py's State has the same bits. */
+#define STATE_DIRECTION 0x02000000
+#define STATE_FLOAT_CONTROL 0x04000000
+#define STATE_X87_CONTROL 0x08000000
+#define STATE_X87_STACK 0x10000000
+#define STATE_INTERRUPT_MASK 0x20000000
+#define STATE_RESERVED_REGISTER 0x40000000

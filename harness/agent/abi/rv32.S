@@ -1,6 +1,8 @@
 /* Bits of the result: s0 to s11, sp. */
 #include "common.h"
 
+#define INTERRUPTS_ON 8 /* in mstatus. The SoC reports a stray access by an interrupt. */
+
 .macro each_saved action
     .set bit, 0
     .irp register, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
@@ -12,9 +14,9 @@
     sw \register, 16 + 4 * bit(t0)
     addi \register, t1, bit
 .endm
-.macro flag_unless_equal register, expected
+.macro flag_unless_equal register, expected, flag=(1<<bit)
     beq \register, \expected, 1f
-    li t3, 1 << bit
+    li t3, \flag
     or a0, a0, t3
 1:
 .endm
@@ -22,6 +24,11 @@
     addi t2, t1, bit
     flag_unless_equal \register, t2
     lw \register, 16 + 4 * bit(t0)
+.endm
+.macro inspect_reserved register, offset
+    lw t2, \offset(t0)
+    flag_unless_equal \register, t2, STATE_RESERVED_REGISTER
+    mv \register, t2
 .endm
 .macro function name
     .globl \name
@@ -41,12 +48,16 @@ function agent_checked_call
     mv sp, a2
 1:  sw sp, 12(t0)
     each_saved plant
-    mv t2, a0
-    lw a0, 0(a1)
-    lw a2, 8(a1)
-    lw a3, 12(a1)
-    lw a1, 4(a1)
-    jalr t2
+    sw gp, 64(t0)
+    sw tp, 68(t0)
+    mv ra, a0
+    .irp register, t0, t1, t2, t3, t4, t5, t6
+    mv \register, a3
+    .endr
+    .irp number, 0, 2, 3, 4, 5, 6, 7, 1
+    lw a\number, 4 * \number(a1)
+    .endr
+    jalr ra
 
     la t0, state
     li t1, CANARY
@@ -56,6 +67,12 @@ function agent_checked_call
     each_saved inspect
     lw t2, 12(t0)
     flag_unless_equal sp, t2
+    inspect_reserved gp, 64
+    inspect_reserved tp, 68
+    csrrsi t2, mstatus, INTERRUPTS_ON
+    andi t2, t2, INTERRUPTS_ON
+    li t3, INTERRUPTS_ON
+    flag_unless_equal t2, t3, STATE_INTERRUPT_MASK
     lw sp, 0(t0)
     lw ra, 4(t0)
     ret
@@ -75,5 +92,5 @@ known_frame agent_frame_large, LARGE_FRAME_BYTES
 
     .bss
     .p2align 2
-state: /* own sp, ra, arguments, the callee's sp, s0 to s11 */
-    .space 64
+state: /* own sp, ra, arguments, the callee's sp, s0 to s11, gp, tp */
+    .space 72

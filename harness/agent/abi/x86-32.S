@@ -1,5 +1,5 @@
 /* Bits of the result: ebx, esi, edi, ebp, esp. */
-#include "common.h"
+#include "x86.h"
 
 .macro each_saved action
     .set bit, 0
@@ -18,31 +18,32 @@
     or $(1 << bit), %eax
 1:  mov saved + 4 * bit, %\register
 .endm
-.macro function name
-    .globl \name
-    .type \name, @function
-    .p2align 4
-\name:
-.endm
 
     .text
 function agent_checked_call
     mov %esp, own_stack
     mov 4(%esp), %eax
-    mov 8(%esp), %ecx
+    mov %eax, callee
+    mov 8(%esp), %eax
+    mov %eax, arguments
     mov 12(%esp), %edx
-    mov %ecx, arguments
+    mov 16(%esp), %ecx
     test %edx, %edx
     jz 1f
-    lea 16(%edx), %esp /* the arguments belong to the caller, so they go above the measured stack */
+    lea 32(%edx), %esp
 1:  and $-16, %esp
-    pushl 12(%ecx)
-    pushl 8(%ecx)
-    pushl 4(%ecx)
-    pushl (%ecx)
+    .irp offset, 28, 24, 20, 16, 12, 8, 4, 0
+    pushl \offset(%eax)
+    .endr
     mov %esp, call_stack
+    save_state
     each_saved plant
-    call *%eax
+    mov %ecx, %eax
+    mov %ecx, %edx
+    fill_vector_registers 0, 1, 2, 3, 4, 5, 6, 7
+    set_flags_from %ecx, %esp
+    mov %eax, %ecx
+    call *callee
     mov arguments, %ecx
     mov %eax, (%ecx)
     xor %eax, %eax
@@ -51,6 +52,7 @@ function agent_checked_call
     je 1f
     or $(1 << bit), %eax
 1:  mov own_stack, %esp
+    inspect_state %ecx
     ret
 
 function agent_empty
@@ -71,4 +73,5 @@ known_frame agent_frame_large, LARGE_FRAME_BYTES
     .lcomm own_stack, 4
     .lcomm call_stack, 4
     .lcomm arguments, 4
+    .lcomm callee, 4
     .section .note.GNU-stack, "", @progbits

@@ -1,5 +1,5 @@
 /* Bits of the result: rbx, rbp, r12, r13, r14, r15, rsp. */
-#include "common.h"
+#include "x86.h"
 
 .macro each_saved action
     .set bit, 0
@@ -19,28 +19,33 @@
     or $(1 << bit), %eax
 1:  mov saved + 8 * bit(%rip), %\register
 .endm
-.macro function name
-    .globl \name
-    .type \name, @function
-    .p2align 4
-\name:
-.endm
 
     .text
 function agent_checked_call
     mov %rsp, own_stack(%rip)
     mov %rsi, arguments(%rip)
+    mov %rdi, callee(%rip)
     test %rdx, %rdx
-    cmovnz %rdx, %rsp
-    and $-16, %rsp
+    jz 1f
+    lea 16(%rdx), %rsp
+1:  and $-16, %rsp
+    pushq 56(%rsi)
+    pushq 48(%rsi)
     mov %rsp, call_stack(%rip)
+    save_state
     each_saved plant
-    mov %rdi, %rax
+    .irp register, rax, r10, r11
+    mov %rcx, %\register
+    .endr
+    fill_vector_registers 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    set_flags_from %rcx, %rsp
     mov (%rsi), %rdi
     mov 16(%rsi), %rdx
     mov 24(%rsi), %rcx
+    mov 32(%rsi), %r8
+    mov 40(%rsi), %r9
     mov 8(%rsi), %rsi
-    call *%rax
+    call *callee(%rip)
     mov arguments(%rip), %rcx
     mov %rax, (%rcx)
     xor %eax, %eax
@@ -49,6 +54,7 @@ function agent_checked_call
     je 1f
     or $(1 << bit), %eax
 1:  mov own_stack(%rip), %rsp
+    inspect_state %rcx
     ret
 
 function agent_empty
@@ -69,4 +75,5 @@ known_frame agent_frame_large, LARGE_FRAME_BYTES
     .lcomm own_stack, 8
     .lcomm call_stack, 8
     .lcomm arguments, 8
+    .lcomm callee, 8
     .section .note.GNU-stack, "", @progbits

@@ -41,7 +41,8 @@ class LinuxDriver(Driver):
     arena_bytes = 1 << 20
 
     def board_sources(self) -> list[Path]:
-        return [HOST_FOLDER / "linux.c", HOST_FOLDER / "perf.c"]
+        names = "linux.c", "perf.c", "counter_guard.c", "fences.c", "interrupts.c"
+        return [HOST_FOLDER / name for name in names]
 
     def link_key(self, toolchain: Toolchain, libraries: Sequence[str]) -> str:
         archives = {name: _static_library(toolchain.gnu("gcc"), name) for name in (*libraries, "c")}

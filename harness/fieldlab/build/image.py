@@ -1,25 +1,28 @@
 """An image: a variant's operations, the agent and a board's own code, linked."""
 
+import dataclasses
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from fieldlab.base import paths
+from fieldlab.base import paths, process
 from fieldlab.base.cache import cached, digest, file_digest, files_digest, folder_of
 from fieldlab.base.errors import LabFault, VariantFailure
-from fieldlab.build.layers import Composition, Layer
-from fieldlab.build.symbols import functions_in, locate
-from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags, weaken
-from fieldlab.build.units import Unit, units_of
-from fieldlab.model.workloads.contract import OPERATIONS
+from fieldlab.build import languages
+from fieldlab.build.layers import Composition
+from fieldlab.build.objects import INIT as INIT
+from fieldlab.build.objects import Compiled, compile_all
+from fieldlab.build.symbols import locate
+from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags
 
 # The agent's own entries in every image's table. It relies on the empty one being first.
 EMPTY = "agent_empty"
 KNOWN_FRAMES = {"agent_frame_small": 64, "agent_frame_large": 1024}
-INIT = "fp_init"
 
-_AGENT_SOURCES = ("agent.c", "call.c", "frame.c", "measure.c", "sweep.c")
+_AGENT_SOURCES = ("agent.c", "call.c", "frame.c", "measure.c", "rows.c", "statics.c", "strict.c", "sweep.c")
+_ADDRESSES_AT_ONCE = 20_000
 
 
 class Platform(Protocol):
@@ -63,6 +66,9 @@ class Image:
     toolchain: Toolchain
     objects: list[Path]  # of the variant and the workloads, without the agent
     accelerator: Accelerator | None
+    platform: Platform
+    libraries: list[str]
+    figure_functions: dict[tuple[str, str], str]  # a variant's name and a figure's function, to its name here
 
     @property
     def sha256(self) -> str:
@@ -70,6 +76,24 @@ class Image:
 
     def locate(self, address: int) -> str:
         return locate(self.toolchain, self.path, address)
+
+    def with_lines(self) -> Path:
+        """An ELF file with the same code at the same addresses, and line tables. It is built on demand, since
+        an image's own hash must not change with a comment or with the place of a folder."""
+        toolchain = dataclasses.replace(self.toolchain, has_lines=True)
+        return build_image(self.composition, toolchain, self.platform).path
+
+    def source_lines(self, addresses: Sequence[int]) -> list[str]:
+        """For each address `add.c:20`, or `ct.h:12 in add.c:31` for inlined code; or empty."""
+        command = [self.toolchain.gnu("addr2line"), "--addresses", "--inlines", "--basenames"]
+        places: list[str] = []
+        for start in range(0, len(addresses), _ADDRESSES_AT_ONCE):
+            some = map(hex, addresses[start : start + _ADDRESSES_AT_ONCE])
+            text = process.run_tool([*command, "-e", self.with_lines(), *some])
+            for answer in re.split(r"^0x[0-9a-f]+\n", text, flags=re.MULTILINE)[1:]:
+                lines = re.findall(r"^[^?\n]+:[1-9]\d*", answer, re.MULTILINE)
+                places.append(" in ".join(dict.fromkeys([*lines[:1], *lines[-1:]])))
+        return places
 
 
 def accelerator_of(composition: Composition) -> Accelerator | None:
@@ -82,24 +106,6 @@ def accelerator_of(composition: Composition) -> Accelerator | None:
             parameters = gateware.parameters | layer.generated.gateware_parameters
             return Accelerator(gateware.module, sources, include_dirs, parameters)
     return None
-
-
-def _compile_unit(toolchain: Toolchain, unit: Unit) -> Path:
-    compiled = compile_object(toolchain, unit.source, unit.flags)
-    return (
-        weaken(toolchain, compiled, unit.shadowed)
-        if unit.shadowed and unit.source.suffix != ".c"
-        else compiled
-    )
-
-
-def _check_promises(layer: Layer, defined: set[str], composition: Composition) -> None:
-    """Without this, a forgotten definition would quietly time the base's code under the variant's name."""
-    name = layer.variant.name
-    if absent := sorted((layer.provides - defined) & set(composition.providers)):
-        raise VariantFailure(f"{name} lists {', '.join(absent)} under `provides`, but no source defines it")
-    if unlisted := sorted((defined & set(OPERATIONS)) - layer.provides):
-        raise VariantFailure(f"{name} defines {', '.join(unlisted)}, but does not list it under `provides`")
 
 
 def _agent_objects(platform: Platform, toolchain: Toolchain) -> list[Path]:
@@ -127,24 +133,37 @@ def _function_table(functions: Sequence[str], build_id: bytes) -> Path:
     return folder_of({"table.c": "\n".join(lines) + "\n"}) / "table.c"
 
 
+def _figure_functions(composition: Composition, compiled: Sequence[Compiled]) -> dict[tuple[str, str], str]:
+    names = {}
+    for layer in composition.layers:
+        renamed = {
+            old: new for each in compiled if each.unit.layer is layer for old, new in each.renamed.items()
+        }
+        for figure in layer.variant.manifest.figures:
+            names[layer.variant.name, figure.function] = renamed.get(figure.function, figure.function)
+    return names
+
+
+def libraries_of(composition: Composition, toolchain: Toolchain, compiled: Sequence[Compiled]) -> list[str]:
+    libraries = [library for layer in composition.layers for library in layer.variant.manifest.libraries]
+    if toolchain.has_os and any(each.unit.source.suffix in languages.CPP for each in compiled):
+        libraries.append("stdc++")
+    return libraries
+
+
 def build_image(composition: Composition, toolchain: Toolchain, platform: Platform) -> Image:
     """One image holds every operation, so that it does not depend on what a run selects."""
-    units = units_of(composition)
-    objects = [_compile_unit(toolchain, unit) for unit in units]
+    agent = _agent_objects(platform, toolchain)
+    compiled = compile_all(composition, toolchain, agent)
+    objects = [each.path for each in compiled]
+    figures = _figure_functions(composition, compiled)
     functions = [EMPTY, *KNOWN_FRAMES, *composition.providers]
-    for layer in composition.layers:
-        own = (path for unit, path in zip(units, objects, strict=True) if unit.layer is layer)
-        defined = {
-            symbol.name for path in own for symbol in functions_in(toolchain, path) if symbol.is_global
-        }
-        _check_promises(layer, defined, composition)
-        functions += [INIT] * (INIT in defined) + [
-            figure.function for figure in layer.variant.manifest.figures
-        ]
-    functions = list(dict.fromkeys(functions))
+    if any(INIT in each.defined for each in compiled):
+        functions.append(INIT)
+    functions = list(dict.fromkeys([*functions, *figures.values()]))
 
-    libraries = [library for layer in composition.layers for library in layer.variant.manifest.libraries]
-    linked = [*_agent_objects(platform, toolchain), *objects]
+    libraries = libraries_of(composition, toolchain, compiled)
+    linked = [*agent, *objects]
     key = digest(files_digest(linked), functions, toolchain.banner, platform.link_key(toolchain, libraries))
     build_id = bytes.fromhex(key[:32])
 
@@ -153,4 +172,7 @@ def build_image(composition: Composition, toolchain: Toolchain, platform: Platfo
         platform.link(toolchain, [*linked, table], libraries, folder / "image.elf")
 
     path = cached("image", key, link) / "image.elf"
-    return Image(path, build_id, functions, composition, toolchain, objects, accelerator_of(composition))
+    accelerator = accelerator_of(composition)
+    return Image(
+        path, build_id, functions, composition, toolchain, objects, accelerator, platform, libraries, figures
+    )

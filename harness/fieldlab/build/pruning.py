@@ -3,25 +3,14 @@
 import contextlib
 import re
 import time
-from pathlib import Path
 
 from fieldlab.base import paths
-from fieldlab.base.cache import scratch_beside
+from fieldlab.base.cache import remove
 
 # Small, and minutes or hours to make again.
 _KEPT_KINDS = ("experiment", "synthesis")
 # An entry, or what a killed build left behind. FIELDLAB_CACHE may name a folder that holds other things.
 _OURS = re.compile(r"[0-9a-f]{32}|building-\w{8}")
-
-
-def _remove(entry: Path) -> None:
-    if entry.is_dir():
-        # A folder counts as complete while it has its name.
-        with scratch_beside(entry) as scratch:
-            entry.rename(scratch / "unused")
-    else:
-        entry.unlink()
-    entry.with_suffix(".lock").unlink(missing_ok=True)
 
 
 def prune(days: float) -> int:
@@ -31,6 +20,7 @@ def prune(days: float) -> int:
         if entry.parent.name not in _KEPT_KINDS and _OURS.fullmatch(entry.name):
             with contextlib.suppress(FileNotFoundError):
                 if entry.stat().st_mtime < oldest:
-                    _remove(entry)
+                    remove(entry)
+                    entry.with_suffix(".lock").unlink(missing_ok=True)
                     count += 1
     return count

@@ -16,7 +16,7 @@ BAUD = 1_000_000
 
 _FIRMWARE = FOLDER / "firmware"
 _SCRIPT = _FIRMWARE / "link.ld"
-_LINK_FLAGS = ("-nostdlib", "-static", "-Wl,--gc-sections,--build-id=none,--strip-debug")
+_LINK_FLAGS = ("-nostdlib", "-static", "-Wl,--gc-sections,--build-id=none")
 
 
 def flat_binary(image: Image) -> Path:

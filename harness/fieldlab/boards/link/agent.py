@@ -57,7 +57,8 @@ class Agent:
         self, command: Command, seconds: float, first_case: int, count: int, options: Sequence[int] = ()
     ) -> tuple[Conduct, bytes]:
         """Runs the prepared call. Raises VariantCrash if it faults or takes longer than `seconds`."""
-        request = pack_words(math.ceil(seconds), first_case, count, *options, *[0] * (3 - len(options)))
+        request = pack_words(math.ceil(seconds), first_case, count)
+        request += pack_words(*options).ljust(4 * protocol.OPTIONS, b"\0")
         reply = self._exchange(command, request, seconds)
         return Conduct(*unpack_words(reply[:12])), reply[12:]
 

@@ -1,13 +1,15 @@
-"""Numbers and layouts shared with harness/agent. Every field is a little-endian 32-bit word."""
+"""Numbers and layouts shared with harness/agent. Fields are little-endian 32-bit words."""
 
 import struct
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
-VERSION = 1
-ARGUMENTS = 4
-SLOTS = 6
+VERSION = 2
+ARGUMENTS = 8
+SLOTS = ARGUMENTS + 1  # and a return value
+OPTIONS = 4
+SLOT_BYTES = 32  # beside the flags of a parameter's role: it may lie at any address
 GUARD_BYTES = 32
 REPLY_BYTES = 4080
 
@@ -21,6 +23,8 @@ class Command(IntEnum):
     TIME = 6
     WATCH = 7
     STACK = 8
+    STRICT = 9
+    STATICS = 10
 
 
 class Reply(IntEnum):
@@ -50,6 +54,27 @@ class Difference(IntEnum):
     CYCLES = 3
     SECRET_USED = 4
     CANNOT_WATCH = 5
+
+
+class Strict(IntFlag):
+    """The conditions of a strict call; commands.h describes them."""
+
+    RUBBISH = 1
+    SKEWED = 2
+    AT_END = 4
+    AT_START = 8
+    INTERRUPTED = 16
+
+
+class State(IntFlag):
+    """What a callee must leave as it was, in the bits above the saved registers'."""
+
+    DIRECTION = 1 << 25
+    FLOAT_CONTROL = 1 << 26
+    X87_CONTROL = 1 << 27
+    X87_STACK = 1 << 28
+    INTERRUPT_MASK = 1 << 29
+    RESERVED_REGISTER = 1 << 30
 
 
 INSTRUCTION_CLASSES = ("umull", "umlal", "umaal", "add", "load", "store", "move", "logic", "branch", "other")
@@ -88,4 +113,5 @@ def unpack_words(data: bytes) -> tuple[int, ...]:
 def pack_call(function: int, argument_slots: Sequence[int], slots: Sequence[Slot]) -> bytes:
     arguments = [*argument_slots, *[SLOTS] * (ARGUMENTS - len(argument_slots))]
     padded = [*slots, *[Slot()] * (SLOTS - len(slots))]
-    return pack_words(function, len(slots), *arguments, *(word for slot in padded for word in astuple(slot)))
+    header = struct.pack(f"<II{ARGUMENTS}H", function, len(slots), *arguments)
+    return header + pack_words(*(word for slot in padded for word in astuple(slot)))

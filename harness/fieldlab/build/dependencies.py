@@ -1,0 +1,43 @@
+"""The files that a compilation read, and those that it would have read instead had they existed."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_ASSEMBLER_INCLUDE = re.compile(rb"\.inc(lude|bin)\b", re.IGNORECASE)
+_QUOTED = re.compile(rb"""(?=["']([^"'\\\n\0]{1,255})\\?["'])""")
+
+
+def from_rule(rule: str) -> list[str]:
+    """The prerequisites of a Makefile rule."""
+    _, _, names = rule.replace("\\\n", " ").partition(": ")
+    return [re.sub(r"\\([ #])", r"\1", name).replace("$$", "$") for name in re.findall(r"(?:\\ |\S)+", names)]
+
+
+def search_path(source: Path, flags: Sequence[str]) -> list[Path]:
+    return [source.parent, *(source.parent / flag[2:] for flag in flags if flag.startswith("-I"))]
+
+
+def assembler_includes(files: Iterable[Path]) -> bool:
+    return any(_ASSEMBLER_INCLUDE.search(path.read_bytes()) for path in files)
+
+
+def named_in(text: bytes, folders: Sequence[Path]) -> set[Path]:
+    """For a tool that does not say what it read: every file that a string in the text names, and so on."""
+    found: set[Path] = set()
+    texts = [text]
+    while texts:
+        for name in set(_QUOTED.findall(texts.pop())):
+            for path in (folder / os.fsdecode(name) for folder in folders):
+                if path not in found and os.path.isfile(path):  # noqa: PTH113 (it takes a name of any length)
+                    found.add(path)
+                    texts.append(path.read_bytes())
+    return found
+
+
+def with_rivals(read: Iterable[Path], folders: Sequence[Path]) -> list[Path]:
+    """A file that appears under the same name elsewhere on the search path may take a file's place."""
+    files = set(read)
+    names = {path.relative_to(folder) for path in files for folder in folders if path.is_relative_to(folder)}
+    return sorted(files | {folder / name for folder in folders for name in names})
