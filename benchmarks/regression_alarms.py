@@ -24,7 +24,7 @@ from fieldlab.run import steps
 from fieldlab.run.duel import rerun
 from fieldlab.run.interleave import time_together
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.run.rerun import JobSide
+from fieldlab.run.sides import JobSide
 from fieldlab.suites.common.job import Job
 
 MANIFEST = """[[variant]]

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from fieldlab.report import escaping
 from fieldlab.report.exports import FORMATS
-from fieldlab.report.tables import markdown_table
+from fieldlab.report.table import markdown_table
 from service_records import AWKWARD, check, commit_of, nightly, result
 
 RUN = nightly(

@@ -1,12 +1,10 @@
 """Finding the run records that a command line names."""
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from fieldlab.base import process
+from fieldlab.base import git
 from fieldlab.base.config import Config
-from fieldlab.base.errors import LabFault
 from fieldlab.base.tomlfile import read_text
 from fieldlab.record.model import Run
 from fieldlab.store import Store
@@ -30,9 +28,7 @@ def read_record(path: Path) -> Run:
 def _as_commit(name: str) -> str:
     """Lets git spell out HEAD~1, a tag or a branch of the current folder's repository."""
     if name != "latest" and name.strip("0123456789abcdef-"):
-        with contextlib.suppress(LabFault):
-            asked = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
-            return process.run_tool(asked).strip()
+        return git.commit_named(Path(), name) or name
     return name
 
 

@@ -37,7 +37,9 @@ def execute(arguments: argparse.Namespace) -> int:
         finding = service.finding(arguments.finding)
     print(f"Finding {finding.id}, {finding.summary}", flush=True)
     with work_tree(settings, "bisect") as folder:
-        culprits = Bisection(finding, folder, settings, config.section("regression", Policy)).culprits()
+        culprits = Bisection(
+            finding, folder, settings, config.section("regression", Policy), config
+        ).culprits()
         print("The first bad commit is:" if len(culprits) == 1 else "The first bad commit is one of these:")
         for commit in culprits:
             print(as_text(git(folder, "log", "-1", "--format=%H %s (%an)", commit)))

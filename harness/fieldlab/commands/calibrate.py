@@ -11,7 +11,8 @@ from fieldlab.boards.facts import Board, load_boards
 from fieldlab.commands._selection import add_selection, request_from
 from fieldlab.commands.run import check_writable
 from fieldlab.record.model import Result, Run
-from fieldlab.report.terminal import format_figure, new_table, plain_console, print_run
+from fieldlab.report.figures import figure
+from fieldlab.report.terminal import new_table, plain_console, print_run
 from fieldlab.run.plan import make_plan
 from fieldlab.run.recording import run_plan
 
@@ -57,7 +58,7 @@ def _print_errors(pairs: list[tuple[Result, Result]], errors: list[float]) -> No
     table = new_table("field", "operation", "variant", "build", first, second, "error", numeric_from=4)
     for (real, twin), error in zip(pairs, errors, strict=True):
         build = f"{real.compiler.split()[0]} {real.flags.split()[0]}"
-        figures = format_figure(real.value), format_figure(twin.value), f"{error:+.1f}%"
+        figures = figure(real.value), figure(twin.value), f"{error:+.1f}%"
         table.add_row(real.field, real.op, real.variant, build, *figures)
     plain_console().print(table)
     print(

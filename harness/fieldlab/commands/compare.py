@@ -8,8 +8,9 @@ from fieldlab.commands import _records
 from fieldlab.record.compare import NOTABLE, Change, Comparison, compare
 from fieldlab.record.regressions import Policy
 from fieldlab.report.escaping import one_line
-from fieldlab.report.tables import figure, markdown_table
-from fieldlab.report.terminal import new_table, plain_console
+from fieldlab.report.figures import figure, toolchain
+from fieldlab.report.table import Table
+from fieldlab.report.terminal import plain_console
 
 _PLACE = ["board", "variant", "field", "toolchain"]
 _TIME_WORDS = {"higher": "slower", "lower": "faster"}
@@ -27,18 +28,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _outcome(change: Change) -> str:
     word = _TIME_WORDS.get(change.outcome) if change.result.metric == "cycles" else None
-    return f"{word or change.outcome}{' (unconfirmed)' * (change.is_noisy and word is not None)}"
-
-
-def _toolchain(compiler: str, flags: str) -> str:
-    return " ".join([compiler, *flags.split()[:1]]).strip()
+    return f"{word} (unconfirmed)" if word and change.is_noisy else word or change.outcome
 
 
 def _figure_rows(changes: list[Change]) -> list[list[str]]:
     rows = [[*_PLACE, "operation", "metric", "source", "outcome", "old", "new", "change"]]
     for change in sorted(changes, key=lambda change: -(change.ratio or 1)):
         r = change.result
-        place = [r.board, r.variant, r.field, _toolchain(r.compiler, r.flags), r.op, r.metric, r.source]
+        place = [r.board, r.variant, r.field, toolchain(r.compiler, r.flags), r.op, r.metric, r.source]
         figures = [figure(side.value) if side else "" for side in (change.old, change.new)]
         rows.append([*place, _outcome(change), *figures, f"{change.ratio - 1:+.1%}" if change.ratio else ""])
     return rows
@@ -48,19 +45,16 @@ def _verdict_rows(comparison: Comparison) -> list[list[str]]:
     rows = [[*_PLACE, "suite", "old", "new", "detail"]]
     for change in comparison.verdicts:
         new, was = change.new, change.old.verdict if change.old else ""
-        place = [new.board, new.variant, new.field, _toolchain(new.compiler, new.flags), new.suite]
+        place = [new.board, new.variant, new.field, toolchain(new.compiler, new.flags), new.suite]
         rows.append([*place, was, new.verdict, new.detail.partition("\n")[0][:100]])
     return rows
 
 
 def _show(rows: list[list[str]], as_markdown: bool) -> None:
-    text_columns = 8
-    if len(rows) > 1 and as_markdown:
-        print(markdown_table(rows, text_columns), end="\n\n")
-    elif len(rows) > 1:
-        table = new_table(*rows[0], numeric_from=text_columns)
-        for row in rows[1:]:
-            table.add_row(*map(one_line, row))
+    table = Table(rows[0], numeric_from=8, rows=[list(map(one_line, row)) for row in rows[1:]])
+    if table.rows and as_markdown:
+        print(table.as_markdown(), end="\n\n")
+    elif table.rows:
         plain_console().print(table, "")
 
 

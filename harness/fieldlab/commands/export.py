@@ -41,7 +41,7 @@ def execute(arguments: argparse.Namespace) -> int:
             f"Exporting run {str(run.id)[:8]}, the newest of that commit; others: {others}", file=sys.stderr
         )
     wanted = {key: getattr(arguments, key) for key in _FILTERS}
-    for key, values in [*wanted.items(), ("variant", [arguments.baseline] * bool(arguments.baseline))]:
+    for key, values in [*wanted.items(), ("variant", [arguments.baseline] if arguments.baseline else [])]:
         known = {getattr(row, key, None) or "" for row in (*run.results, *run.checks)} - {""}
         for value in set(values) - known:
             raise unknown_name(key, value, sorted(known))

@@ -2,14 +2,13 @@
 
 import argparse
 
-from rich.table import Table
-
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import shorten
 from fieldlab.boards.facts import load_boards
 from fieldlab.commands._selection import add_impls, contract_from, variants_from
 from fieldlab.model.fields import named_fields
 from fieldlab.record.model import as_text
+from fieldlab.report.table import Table
 from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.run.profiles import all_profiles
 

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import UsageError
+from fieldlab.base.numbers import ceil_div
 from fieldlab.base.parallel import core_count
 from fieldlab.base.paths import program_name
 from fieldlab.commands.run import check_writable
-from fieldlab.report.progress import Progress, duration
+from fieldlab.report.figures import duration
+from fieldlab.report.progress import Progress
 from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.studies.moduli.census import count
 from fieldlab.studies.moduli.checkpoint import Checkpoint
@@ -54,7 +56,7 @@ def _count(space: Space) -> None:
 
 def _check_possible(space: Space, wanted: Wanted) -> None:
     # Neither the lowest word of an odd number nor its top word is zero.
-    room = -(-space.high_bits // wanted.word_bits) - 2
+    room = ceil_div(space.high_bits, wanted.word_bits) - 2
     if not 1 <= wanted.zero_words <= room:
         raise UsageError(
             f"impossible: {wanted.zero_words} zero word(s) were asked for, and an odd number below "
@@ -74,7 +76,7 @@ def _complete(search: Search, arguments: argparse.Namespace) -> None:
     workers = 1 if arguments.method == "gpu" or arguments.queue else core_count()
     seconds = left / (search.probe_rate(searcher) * workers)
     place = "one runner like this machine" if arguments.queue else f"{place}, {workers} at a time"
-    resumed = f", {done / max(1, search.size):.0%} of them done before" * bool(done)
+    resumed = f", {done / max(1, search.size):.0%} of them done before" if done else ""
     print(
         f"About {search.size:.3g} candidates{resumed}: roughly {duration(seconds)} on {place}.",
         file=sys.stderr,

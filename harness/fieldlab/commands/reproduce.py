@@ -14,7 +14,8 @@ from fieldlab.base.parallel import core_count, in_parallel
 from fieldlab.base.paths import program_name
 from fieldlab.commands.run import check_writable
 from fieldlab.record.model import Run, as_text
-from fieldlab.report.progress import Progress, duration
+from fieldlab.report.figures import duration
+from fieldlab.report.progress import Progress
 from fieldlab.run.plan import Plan, RunRequest
 from fieldlab.run.recording import run_plan
 from fieldlab.studies.reproduce import measured
@@ -72,10 +73,7 @@ class _Reproduction:
     def _measure(self, probes: Sequence[Probe]) -> Run:
         runs = [run_plan(Plan(RunRequest(), []), quiet=True)]  # names the commit, even with nothing to run
         for plan in self._experiments.plans(_measurements(probes)):
-            runs.append(run_plan(plan, prefill=measured.reuse))
-            for job in plan.jobs:
-                if job.driver.board.is_deterministic:
-                    measured.save(job, runs[0])
+            runs.append(measured.run_saving(plan, runs[0].id))
             if runs[-1].interrupted:
                 break
         return measured.merge(runs)
@@ -149,7 +147,9 @@ def execute(arguments: argparse.Namespace) -> int:
 
     run = reproduction.run(figures)
     words = [*arguments.paper, *(word for table in arguments.table for word in ("--table", table))]
-    run.command = as_text(shlex.join([program_name(), "reproduce", *words, *["--all"] * arguments.all]))
+    if arguments.all:
+        words.append("--all")
+    run.command = as_text(shlex.join([program_name(), "reproduce", *words]))
     run.profile, run.seconds = "", round(time.monotonic() - start, 2)
     if store:
         store.keep(run)

@@ -71,7 +71,9 @@ def _command(arguments: argparse.Namespace, request: RunRequest) -> str:
         "op": request.ops,
     }
     words = [word for flag, values in named.items() for value in values for word in (f"--{flag}", str(value))]
-    return as_text(shlex.join([program_name(), "synth", *words, *["--estimate"] * arguments.estimate]))
+    if arguments.estimate:
+        words.append("--estimate")
+    return as_text(shlex.join([program_name(), "synth", *words]))
 
 
 def _synthesise(run: Run, plan: Plan, arguments: argparse.Namespace, config: Config) -> set[Path]:

@@ -31,9 +31,11 @@ def _create(connection: schema.Connection, arguments: argparse.Namespace) -> Non
     if arguments.from_env and not (given := os.environ.get(arguments.from_env, "").strip()):
         raise UsageError(f"--from-env: {arguments.from_env} is not set")
     secret = tokens.create(connection, arguments.name, arguments.scope or ["submit"], given)
+    news = f"Token '{arguments.name}' is ready."
     if not given:
         print(secret)
-    print(f"Token '{arguments.name}' is ready.{' It is not shown again.' * (not given)}", file=sys.stderr)
+        news += " It is not shown again."
+    print(news, file=sys.stderr)
 
 
 def _list(connection: schema.Connection) -> None:

@@ -78,7 +78,9 @@ def _short_formula(p: int) -> str | None:
             rest, power = gmpy2.remove(rest, prime)
             if power:
                 factors.append(f"{prime}^{power}" if power > 1 else str(prime))
-        candidates.append("*".join(factors + [str(rest)] * (rest > 1)) + f"{sign:+}")
+        if rest > 1:
+            factors.append(str(rest))
+        candidates.append("*".join(factors) + f"{sign:+}")
     shortest = min(candidates, key=len)
     return shortest if len(shortest) < len(hex(p)) else None
 

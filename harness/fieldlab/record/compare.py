@@ -66,10 +66,7 @@ def _outcome(old: Result | None, new: Result | None, failed: bool, policy: Polic
         return "failed"
     if new.fingerprint and new.fingerprint == old.fingerprint:
         return "same binary"
-    tolerance = policy.tolerance(is_noisy(new.metric, new.source))
-    if new.value > old.value + abs(old.value) * (tolerance - 1):
-        return "higher"
-    return "lower" if old.value > new.value + abs(new.value) * (tolerance - 1) else "unchanged"
+    return policy.trend(old.value, new.value, is_noisy(new.metric, new.source)) or "unchanged"
 
 
 class _Side:

@@ -134,12 +134,6 @@ class Claim(Part):
     reason: Line
 
 
-def claim_figure(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.4g}"
-
-
 class Run(Part):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     id: UUID = Field(default_factory=uuid4)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from fieldlab.base.tomlfile import Table
 from fieldlab.record.model import Result, Run
-from fieldlab.record.series import Build, Measure, Rows, by_build, is_noisy
+from fieldlab.record.series import Build, Measure, Rows, by_build, is_noisy, suite_of
 
 Kind = Literal["slowdown", "drift", "verdict", "build", "missing"]
 # A noisy board's finding is no alert until a rerun has confirmed it.
@@ -32,6 +32,13 @@ class Policy(Table):
 
     def tolerance(self, noisy: bool) -> float:
         return 1 + (self.noisy_threshold_percent if noisy else self.threshold_percent) / 100
+
+    def trend(self, old: float, new: float, noisy: bool) -> Literal["higher", "lower"] | None:
+        """Every comparison of two figures asks this. On a real clock, a duel has the last word."""
+        margin = self.tolerance(noisy) - 1
+        if new > old + abs(old) * margin:
+            return "higher"
+        return "lower" if old > new + abs(new) * margin else None
 
     def tracks(self, run: Run) -> bool:
         if run.kind == "pull-request" or run.dirty:
@@ -185,9 +192,8 @@ class _Step:
                     level.best, level.best_at = finding.before, finding.good
 
     def judge_exact(self, measure: Measure, level: Level, value: float, at: Mark) -> None:
-        tolerance = self.policy.tolerance(noisy=False)
-        if value > level.best * tolerance:
-            is_step = value > level.last * tolerance
+        if self.policy.trend(level.best, value, noisy=False) == "higher":
+            is_step = self.policy.trend(level.last, value, noisy=False) == "higher"
             before, good = (level.last, level.last_at) if is_step else (level.best, level.best_at)
             kind: Kind = "slowdown" if is_step else "drift"
             self.found.append(Finding(self.build, kind, "open", good, at, measure, None, before, value))
@@ -208,11 +214,8 @@ class _Step:
             return
         for finding in self.earlier.get(measure, ()):
             if finding.status == "unconfirmed" and finding.good and finding.before:
-                finding.status, good, before = (
-                    "dismissed",
-                    finding.good,
-                    finding.before,
-                )  # one rerun covers both
+                finding.status = "dismissed"  # one rerun covers both
+                good, before = finding.good, finding.before
         kind: Kind = "slowdown" if is_step else "drift"
         self.found.append(Finding(self.build, kind, "unconfirmed", good, at, measure, None, before, after))
 
@@ -248,7 +251,7 @@ class _Step:
             op, metric, _ = measure
             if (op, metric) in present or level.is_missing or metric not in self.policy.metrics:
                 continue
-            suite = "memory" if metric.endswith("_bytes") else "cycles"
+            suite = suite_of(metric)
             if suite not in skipped and op in rows.planned_ops(suite):
                 level.is_missing = True
                 reasons = [check.detail for check in rows.checks if (check.suite, check.op) == (suite, op)]

@@ -83,3 +83,8 @@ def by_build(run: Run) -> dict[Build, Rows]:
 def is_noisy(metric: str, source: str) -> bool:
     """Whether the same binary gives another figure each time."""
     return metric == "cycles" and source in ("counter", "tsc")
+
+
+def suite_of(metric: str) -> str:
+    """The suite that measures it."""
+    return "memory" if metric.endswith("_bytes") or metric.startswith("instructions") else "cycles"

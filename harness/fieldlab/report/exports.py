@@ -12,7 +12,8 @@ from xml.etree import ElementTree
 from fieldlab.record.model import Check, Result, Row, Run
 from fieldlab.record.series import Build, by_build
 from fieldlab.record.speedups import speedups
-from fieldlab.report import escaping, tables
+from fieldlab.report import escaping
+from fieldlab.report.results import as_latex, as_markdown
 
 _CSV_COLUMNS = (
     *("board", "variant", "field", "op", "metric", "value", "source", "speedup", "baseline", "failed"),
@@ -29,7 +30,9 @@ _LARGER_IS_BETTER = ("fmax", "mhz")
 def narrowed(run: Run, wanted: Mapping[str, Sequence[str]], baseline: str | None = None) -> Run:
     """Keeps the rows whose board, variant, field, op and metric are wanted, and the baseline beside them."""
     baseline = baseline or run.baseline
-    choices = {key: {*values, *[baseline] * (key == "variant")} for key, values in wanted.items() if values}
+    choices = {key: set(values) for key, values in wanted.items() if values}
+    if "variant" in choices:
+        choices["variant"].add(baseline)
 
     def is_wanted(row: Row, keys: Sequence[str]) -> bool:
         return all(getattr(row, key) in choices[key] for key in keys if key in choices)
@@ -161,8 +164,8 @@ class Format:
 
 FORMATS = {
     "csv": Format("CSV", "text/csv", "csv", _csv),
-    "markdown": Format("Markdown", "text/markdown", "md", tables.as_markdown),
-    "latex": Format("LaTeX", "application/x-tex", "tex", tables.as_latex),
+    "markdown": Format("Markdown", "text/markdown", "md", as_markdown),
+    "latex": Format("LaTeX", "application/x-tex", "tex", as_latex),
     "junit": Format("JUnit XML", "application/xml", "xml", _junit),
     "bencher-v0": Format("Bencher v0", "application/json", "bencher-v0.json", _bencher_v0),
     "bencher-v1": Format("Bencher v1", "application/json", "bencher-v1.json", _bencher_v1),

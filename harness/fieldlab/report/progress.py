@@ -13,13 +13,6 @@ from rich.progress import Progress as Bar
 _HEARTBEAT_SECONDS = 30
 
 
-def duration(seconds: float) -> str:
-    for unit, length in (("years", 365 * 86_400), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.0f} {unit}"
-    return f"{max(1, seconds):.0f} s"
-
-
 class Progress:
     """A bar on a terminal. Elsewhere a line per finished step, and a heartbeat while steps are long."""
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 
 from fieldlab.record.regressions import Policy
 from fieldlab.record.wire import Rerun
-from fieldlab.run.rerun import Side
+from fieldlab.run.sides import Side
 
 LEAD_TO_CONFIRM = 6
 LEAD_TO_DISMISS = 4
@@ -54,7 +54,7 @@ def rerun(old: Side, new: Side, ops: Iterable[str], policy: Policy) -> dict[str,
     ratios: dict[str, list[float]] = {op: [] for op in ops}
 
     def lead(op: str) -> int:
-        return sum(1 if ratio > policy.tolerance(noisy=True) else -1 for ratio in ratios[op])
+        return sum(1 if policy.trend(1, ratio, noisy=True) == "higher" else -1 for ratio in ratios[op])
 
     for number in range(MOST_ROUNDS):
         if undecided := [op for op in ratios if -LEAD_TO_DISMISS < lead(op) < LEAD_TO_CONFIRM]:

@@ -3,13 +3,11 @@
 import os
 import platform
 import shlex
-import shutil
 import time
 from datetime import UTC, datetime
-from pathlib import Path
 
 from fieldlab import __version__
-from fieldlab.base import paths, process
+from fieldlab.base import git, paths
 from fieldlab.base.paths import program_name
 from fieldlab.record.model import BoardInfo, FieldInfo, Planned, Run, RunKind, VariantInfo, as_text
 from fieldlab.run.execute import Execution, Prefill
@@ -20,7 +18,7 @@ def command_of(request: RunRequest) -> str:
     defaults = RunRequest()
     words = [program_name(), "run"]
     for flag, values in (
-        ("--profile", [request.profile] * (request.profile != defaults.profile)),
+        ("--profile", [request.profile] if request.profile != defaults.profile else []),
         ("--impls", request.impls),
         ("--workloads", request.workloads),
         ("--board", request.boards),
@@ -30,7 +28,7 @@ def command_of(request: RunRequest) -> str:
         ("--op", request.ops),
         ("--compiler", request.compilers),
         ("--opt", [level.removeprefix("-") for level in request.opts]),
-        ("--baseline", [request.baseline] * (request.baseline != defaults.baseline)),
+        ("--baseline", [request.baseline] if request.baseline != defaults.baseline else []),
         ("--seed", [request.seed]),
         ("--case", [request.case] if request.case else []),
         ("--rsp", [request.rsp] if request.rsp else []),
@@ -39,26 +37,18 @@ def command_of(request: RunRequest) -> str:
     return shlex.join(words)
 
 
-def _git(folder: Path, *arguments: str) -> str:
-    done = process.run(["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", folder, *arguments])
-    return "" if done.returncode else done.stdout.strip()
-
-
 def _stamp_revision(run: Run, request: RunRequest) -> None:
     """The commit of the first added folder that is under git, else that of the lab's own checkout.
     A run is dirty if anything it built differs from that commit."""
-    if shutil.which("git") is None:
-        return
     added = [folder if folder.is_dir() else folder.parent for folder in (*request.impls, *request.workloads)]
-    own = [paths.RESOURCES] * (paths.RESOURCES / ".git").exists()
+    own = [paths.RESOURCES] if (paths.RESOURCES / ".git").exists() else []
     for folder in [*added, *own]:
-        if commit := _git(folder, "rev-parse", "--verify", "--quiet", "HEAD"):
-            root = Path(_git(folder, "rev-parse", "--show-toplevel"))
+        if (commit := git.commit_named(folder, "HEAD")) and (root := git.top_level(folder)):
             run.commit = commit
-            run.branch = as_text(_git(folder, "symbolic-ref", "--quiet", "--short", "HEAD"), 500)
+            run.branch = as_text(git.ask(folder, "symbolic-ref", "--quiet", "--short", "HEAD") or "", 500)
             has_outsiders = not all(each.resolve().is_relative_to(root) for each in added)
             run.dirty = has_outsiders or any(
-                _git(each, "status", "--porcelain", ".") for each in [*added, *own]
+                git.ask(each, "status", "--porcelain", ".") for each in [*added, *own]
             )
             return
 

@@ -1,4 +1,7 @@
-"""Reusing a deterministic board's rows while nothing that they depend on has changed."""
+"""Reusing a deterministic board's rows while nothing that they depend on has changed.
+
+Rows wait on a shelf, a folder of files. It is the nightly's unless another is named.
+"""
 
 import contextlib
 import os
@@ -25,7 +28,7 @@ class _Entry(BaseModel):
     results: list[Result]
 
 
-def _index() -> Path:
+def _nightly_shelf() -> Path:
     return paths.data_directory() / "reusable"
 
 
@@ -40,9 +43,9 @@ def _entry_name(job: Job) -> str:
     return f"{digest(job.row, covered, claims, derived)}.json"
 
 
-def prefill(job: Job) -> None:
+def prefill(job: Job, shelf: Path | None = None) -> None:
     if job.driver.board.is_deterministic:
-        path = _index() / _entry_name(job)
+        path = (shelf or _nightly_shelf()) / _entry_name(job)
         with contextlib.suppress(FileNotFoundError, ValidationError):
             entry = _Entry.model_validate_json(path.read_bytes())
             os.utime(path)
@@ -50,7 +53,7 @@ def prefill(job: Job) -> None:
 
 
 def _is_worth_keeping(job: Job) -> bool:
-    """A failure is shown afresh every night, since a hang may have been a busy machine's."""
+    """A failure is shown afresh every time, since a hang may have been a busy machine's."""
     return (
         job.driver.board.is_deterministic
         and job.image is not None
@@ -69,12 +72,13 @@ def stage(jobs: Iterable[Job], run: UUID, folder: Path) -> None:
         (folder / _entry_name(job)).write_text(entry.model_dump_json())
 
 
-def adopt(staged: Path) -> None:
+def adopt(staged: Path, shelf: Path | None = None) -> None:
     """Once their run is safely kept, so that no row can name a run that never was."""
-    _index().mkdir(parents=True, exist_ok=True)
+    shelf = shelf or _nightly_shelf()
+    shelf.mkdir(parents=True, exist_ok=True)
     for path in staged.iterdir():
-        shutil.move(path, _index() / path.name)
-    for path in _index().iterdir():
+        shutil.move(path, shelf / path.name)
+    for path in shelf.iterdir():
         with contextlib.suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
                 path.unlink()

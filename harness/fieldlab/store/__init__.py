@@ -15,6 +15,7 @@ from fieldlab.base.errors import FieldlabError, LabFault
 from fieldlab.record.model import Run
 from fieldlab.record.regressions import Policy
 from fieldlab.record.wire import Receipt
+from fieldlab.report.figures import counted
 from fieldlab.store.client import Client, InProcess, Refused
 from fieldlab.store.settings import ServerSettings, read_token, server_settings
 
@@ -54,10 +55,6 @@ def replacing(path: Path) -> Iterator[Path]:
         _sync(path.parent)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 class Store:
@@ -132,13 +129,13 @@ class Store:
         last = receipts[-1].id
         line = f"Stored run {str(last)[:8]}"
         if len(receipts) > 1:
-            line += f" and {_counted(len(receipts) - 1, 'earlier run')}"
+            line += f" and {counted(len(receipts) - 1, 'earlier run')}"
         if self.settings.url:
             line += f": {httpx.URL(self.settings.url).copy_with(userinfo=b'').join(f'runs/{last}')}"
         else:
             line += f"; `{program} serve` shows it."
         if findings := sum(receipt.findings for receipt in receipts):
-            line += f" {_counted(findings, 'new finding')}: see `{program} findings`."
+            line += f" {counted(findings, 'new finding')}: see `{program} findings`."
         return line
 
     def deliver(self) -> str:
@@ -150,7 +147,7 @@ class Store:
                     for path in self.pending():
                         outcomes.append(self._send(service, path))
         except (FieldlabError, OSError) as error:
-            waiting = _counted(len(self.pending()), "run")
+            waiting = counted(len(self.pending()), "run")
             outcomes.append(
                 f"Not stored yet: {error}. {waiting} kept in {self._outbox}, to go with the next."
             )

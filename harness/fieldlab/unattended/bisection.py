@@ -1,23 +1,23 @@
 """Finding the commit behind a finding."""
 
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from fieldlab.base import process
-from fieldlab.base.errors import LabFault, UsageError, shorten
+from fieldlab.base.config import Config, load_config
+from fieldlab.base.errors import FieldlabError, LabFault, UsageError, shorten
 from fieldlab.base.git import commit_named, git
-from fieldlab.record.model import Result, Run
-from fieldlab.record.regressions import Policy, screening_figure
-from fieldlab.record.series import is_noisy
+from fieldlab.record.model import Result, Run, as_text
+from fieldlab.record.regressions import Policy
+from fieldlab.record.series import is_noisy, suite_of
 from fieldlab.record.wire import FindingRow
+from fieldlab.report.figures import figure
+from fieldlab.run.duel import rerun
+from fieldlab.run.plan import RunRequest
+from fieldlab.unattended.commits import files_at, harness_of
 from fieldlab.unattended.nightly import checkout
 from fieldlab.unattended.nightly.settings import NightlySettings
-
-_RUN_SECONDS = 6 * 3600
-_NOISY_REPEATS = 3
 
 # Whether a commit shows the finding, or None if it cannot tell.
 Judge = Callable[[str], bool | None]
@@ -41,51 +41,46 @@ def first_bad(commits: Sequence[str], is_bad: Judge) -> list[str]:
 
 class Bisection:
     def __init__(
-        self, finding: FindingRow, work_tree: Path, settings: NightlySettings, policy: Policy
+        self,
+        finding: FindingRow,
+        work_tree: Path,
+        settings: NightlySettings,
+        policy: Policy,
+        config: Config | None = None,
     ) -> None:
         self._finding, self._work_tree, self._settings, self._policy = finding, work_tree, settings, policy
-        self._is_noisy = is_noisy(finding.metric or "", finding.source or "")
-        self._figures: dict[str, float] = {}  # by fingerprint, so that noise cannot part equal binaries
-        self._figure = cache(self._measure)
+        self._config = config or load_config()
+        self._run = cache(self._run_cell)
 
-    def _run(self, commit: str) -> Run | None:
+    def _run_cell(self, commit: str) -> Run | None:
         """The finding's cell at a commit, or None where the variant is unknown or the harness is broken."""
         finding = self._finding
-        suite = finding.suite or ("memory" if (finding.metric or "").endswith("_bytes") else "cycles")
-        options = {
-            "board": [finding.board],
-            "variant": [finding.variant],
-            "baseline": [finding.variant],
-            "field": [finding.prime],
-            "compiler": finding.compiler.split()[:1],
-            "opt": [finding.flags.split()[0].removeprefix("-")],
-            "profile": [self._settings.profile],
-            "suite": ["cycles" if suite == "build" else suite],
-            "op": self._operations(suite),
-            "impls": list(map(str, checkout.added_variants(self._work_tree, self._settings))),
-        }
-        words = [f"--{name}={value}" for name, values in options.items() for value in values]
+        suite = finding.suite or suite_of(finding.metric or "")
         checkout.switch(self._work_tree, commit)
-        with tempfile.TemporaryDirectory() as folder:
-            record = Path(folder, "run.json")
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "fieldlab",
-                "run",
-                "--no-store",
-                f"--json={record}",
-                *words,
-            ]
-            process.run(command, timeout=_RUN_SECONDS, env=checkout.harness_environment(self._work_tree))
-            run = Run.model_validate_json(record.read_bytes()) if record.exists() else None
-        for check in run.checks if run else []:
+        request = RunRequest(
+            boards=[finding.board],
+            variants=[finding.variant],
+            baseline=finding.variant,
+            fields=[finding.prime],
+            compilers=finding.compiler.split()[:1],
+            opts=finding.flags.split()[:1],
+            profile=self._settings.profile,
+            suites=["cycles" if suite == "build" else suite],
+            ops=self._operations(),
+            impls=checkout.added_variants(self._work_tree, self._settings),
+        )
+        try:
+            with harness_of(self._work_tree, self._config) as harness:
+                run = harness.run(request)
+        except FieldlabError as error:
+            print(f"{commit[:12]}: {as_text(str(error))}", file=sys.stderr)
+            return None
+        for check in run.checks:
             if check.verdict == "error":
                 raise LabFault(f"at {commit[:12]}: {check.detail}")
         return run
 
-    def _operations(self, suite: str) -> list[str]:
+    def _operations(self) -> list[str]:
         if self._finding.op not in (None, "image"):
             return [str(self._finding.op)]
         return self._settings.ops if self._finding.kind == "verdict" else ["fp_add"]
@@ -94,23 +89,29 @@ class Bisection:
         wanted = self._finding.op, self._finding.metric
         return next((row for row in run.results if (row.op, row.metric) == wanted), None) if run else None
 
-    def _measure(self, commit: str) -> float | None:
-        first = self._result(self._run(commit))
-        if first is None:
-            return None
-        if first.fingerprint not in self._figures:
-            repeats = [self._result(self._run(commit)) for _ in range(self._is_noisy * (_NOISY_REPEATS - 1))]
-            self._figures[first.fingerprint] = min(map(screening_figure, filter(None, [first, *repeats])))
-        return self._figures[first.fingerprint]
+    def _loses_duel(self, commit: str) -> bool:
+        op = str(self._finding.op)
+        checkout.switch(self._work_tree, commit)
+        with (
+            harness_of(files_at(self._work_tree, str(self._finding.good_commit)), self._config) as old,
+            harness_of(self._work_tree, self._config) as new,
+        ):
+            old.load(self._finding)
+            new.load(self._finding)
+            return rerun(old, new, [op], self._policy)[op].confirmed
 
     def _is_slower(self, commit: str) -> bool | None:
-        good, figure = self._figure(str(self._finding.good_commit)), self._figure(commit)
-        if good is None or figure is None:
+        good, result = (
+            self._result(self._run(str(self._finding.good_commit))),
+            self._result(self._run(commit)),
+        )
+        if good is None or result is None:
             return None
-        limit = good * self._policy.tolerance(self._is_noisy)
-        if self._is_noisy:
-            limit = max(limit, (good + (self._figure(self._finding.bad_commit) or 0)) / 2)
-        return figure > limit
+        if result.fingerprint == good.fingerprint:
+            return False
+        if is_noisy(result.metric, result.source):
+            return self._loses_duel(commit)
+        return self._policy.trend(good.value, result.value, noisy=False) == "higher"
 
     def _is_broken(self, commit: str) -> bool | None:
         finding, run = self._finding, self._run(commit)
@@ -129,8 +130,8 @@ class Bisection:
         is_timing = self._finding.kind in ("slowdown", "drift")
         verdict = self._is_slower(commit) if is_timing else self._is_broken(commit)
         word = {None: "cannot be tested", True: "bad", False: "good"}[verdict]
-        figure = f" ({self._figure(commit):,.1f})" if is_timing and verdict is not None else ""
-        print(f"{commit[:12]} {word}{figure}", file=sys.stderr)
+        result = self._result(self._run(commit)) if is_timing else None
+        print(f"{commit[:12]} {word}" + (f" ({figure(result.value)})" if result else ""), file=sys.stderr)
         return verdict
 
     def culprits(self) -> list[str]:
@@ -145,6 +146,9 @@ class Bisection:
         commits = git(self._work_tree, "rev-list", "--first-parent", "--reverse", f"{good}..{bad}").split()
         if not commits:
             raise UsageError(f"no commit lies between the two runs of finding {number}: the lab has changed")
-        if self._is_bad(good) is not False or self._is_bad(bad) is not True:
+        ends = [self._is_bad(good), self._is_bad(bad)]
+        if None in ends:
+            raise LabFault(f"an end of finding {number} cannot be tested here, so it cannot be bisected")
+        if ends != [False, True]:
             raise LabFault(f"finding {number} does not show on this machine, so it cannot be bisected here")
         return first_bad(commits, self._is_bad)

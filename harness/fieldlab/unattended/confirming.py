@@ -3,59 +3,16 @@
 import contextlib
 import itertools
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from fieldlab.base import process
 from fieldlab.base.config import Config
-from fieldlab.base.errors import FieldlabError, LabFault, UsageError
-from fieldlab.build.variants import MANIFEST, read_manifests
+from fieldlab.base.errors import FieldlabError, LabFault
 from fieldlab.record.regressions import Policy
 from fieldlab.record.wire import FindingRow, Rerun
 from fieldlab.run.duel import rerun
-from fieldlab.run.rerun import checkout_side, has_harness
 from fieldlab.store.client import Client
-
-
-@contextlib.contextmanager
-def _checkout(repository: Path, commit: str) -> Iterator[Path]:
-    if not commit or commit.strip("0123456789abcdef"):
-        raise LabFault("the run names no commit")
-    with tempfile.TemporaryDirectory(prefix="fieldlab-rerun-") as folder:
-        # An index of its own leaves the repository untouched, even a bare one.
-        git = ["git", "-C", str(repository), f"--work-tree={folder}"]
-        index = {"GIT_INDEX_FILE": f"{folder}/.index"}
-        if process.run([*git, "read-tree", "--reset", "-u", commit], env=index).returncode:
-            raise LabFault(f"{repository} does not have the commit {commit[:12]}")
-        yield Path(folder)
-
-
-def _added_folders(checkout: Path, variant: str) -> list[str]:
-    """Those of a repository of variants that define this one and its bases."""
-    if has_harness(checkout):
-        return []
-    homes: dict[str, tuple[Path, str | None]] = {}
-    for path in sorted(checkout.rglob(MANIFEST)):
-        with contextlib.suppress(UsageError):  # another variant's broken manifest is no obstacle
-            homes |= {manifest.name: (path.parent, manifest.base) for manifest in read_manifests(path)}
-    folders, name = [], variant
-    while name in homes:
-        folder, base = homes.pop(name)
-        folders.append(str(folder))
-        name = base or ""
-    return folders
-
-
-def _cell(finding: FindingRow, checkout: Path) -> dict[str, object]:
-    return {
-        "board": finding.board,
-        "variant": finding.variant,
-        "field": finding.prime,
-        "compiler": finding.compiler.partition(" ")[0],
-        "opt": finding.flags.partition(" ")[0],
-        "impls": _added_folders(checkout, finding.variant),
-    }
+from fieldlab.unattended.commits import files_at, harness_of
 
 
 def _commits(finding: FindingRow) -> tuple[str, str]:
@@ -78,20 +35,18 @@ def _rerun_commits(
     policy = config.section("regression", Policy)
     with contextlib.ExitStack() as stack:
         try:
-            checkouts = [
-                stack.enter_context(_checkout(repository, commit)) for commit in _commits(findings[0])
-            ]
+            checkouts = [files_at(repository, commit) for commit in _commits(findings[0])]
         except LabFault as error:
             _left_unconfirmed(findings, error)
             return
-        old, new = (stack.enter_context(checkout_side(checkout, config)) for checkout in checkouts)
+        old, new = (stack.enter_context(harness_of(checkout, config)) for checkout in checkouts)
         for _, group in itertools.groupby(findings, _build):
             of_build = list(group)
             try:
-                for side, checkout in zip((old, new), checkouts, strict=True):
-                    side.load(_cell(of_build[0], checkout))
+                old.load(of_build[0])
+                new.load(of_build[0])
                 outcomes = rerun(old, new, (finding.op or "" for finding in of_build), policy)
-            except LabFault as error:
+            except FieldlabError as error:
                 _left_unconfirmed(of_build, error)
             else:
                 yield from ((finding, outcomes[finding.op or ""]) for finding in of_build)

@@ -85,7 +85,7 @@ def _parse_powers(text: str, high_bits: int) -> Powers:
     if prime == 2:
         raise UsageError("--primes: m must be odd, so leave out 2; the search finds the power of 2 itself")
     if not gmpy2.is_prime(prime):
-        raise UsageError(f"--primes: {prime} is {'composite, ' * (prime > 1)}not prime")
+        raise UsageError(f"--primes: {prime} is {'composite, not' if prime > 1 else 'not'} prime")
     if prime >= MAX_PRIME:
         raise UsageError(f"--primes: {prime} is too large; the limit is 2^31")
     fitting = int(high_bits / math.log2(prime))

@@ -1,10 +1,13 @@
-"""Figures from boards: the jobs behind the probes `run BOARD VARIANT FIELD OP METRIC`, and their cache."""
+"""Figures from boards: the jobs behind the probes `run BOARD VARIANT FIELD OP METRIC`."""
 
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from uuid import UUID
 
-from fieldlab.base.cache import digest, entry_path
+from fieldlab.base import paths
 from fieldlab.base.config import Config
 from fieldlab.base.errors import FieldlabError, LabFault, Unsupported, VariantFailure
 from fieldlab.base.parallel import core_count
@@ -13,9 +16,11 @@ from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import parse_field
 from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.record.model import Run
+from fieldlab.record.series import suite_of
+from fieldlab.run import reuse
 from fieldlab.run.plan import Plan, Planner, RunRequest, ask
+from fieldlab.run.recording import run_plan
 from fieldlab.studies.reproduce.computed import Figure
-from fieldlab.suites.common.job import Job
 
 # Cycles for each product of two words, as the estimate of time assumes unless the paper's file knows better.
 _SOC_PACE, _PACE = 29, 6
@@ -34,29 +39,17 @@ class Measurement:
 
     @staticmethod
     def behind(board: str, variant: str, field: str, ops: str, metrics: str) -> list["Measurement"]:
-        suite = "memory" if metrics.startswith("instructions") else "cycles"
-        return [Measurement(board, variant, field, op, suite) for op in ops.split("+")]
+        return [Measurement(board, variant, field, op, suite_of(metrics)) for op in ops.split("+")]
 
 
-def _saved_path(job: Job) -> Path:
-    operations = {suite: [operation.name for operation in each] for suite, each in job.suites.items()}
-    return entry_path("experiment", digest(job.fingerprint, job.row, operations))
-
-
-def reuse(job: Job) -> None:
-    """Only a deterministic board gives the same rows for the same fingerprint."""
-    if job.driver.board.is_deterministic and _saved_path(job).exists():
-        saved = Run.model_validate_json(_saved_path(job).read_text())
-        job.checks = [row.model_copy(update={"reused_from": saved.id}) for row in saved.checks]
-        job.results = [row.model_copy(update={"reused_from": saved.id}) for row in saved.results]
-
-
-def save(job: Job, run: Run) -> None:
-    verdicts = {check.suite: check.verdict for check in job.checks if check.op is None}
-    if verdicts == dict.fromkeys(job.suites, "pass") and not (path := _saved_path(job)).exists():
-        partial = path.with_suffix(f".{run.id}")
-        partial.write_text(Run(id=run.id, checks=job.checks, results=job.results).model_dump_json())
-        partial.rename(path)
+def run_saving(plan: Plan, run_id: UUID) -> Run:
+    """Reuses what an earlier call has measured, on a shelf of its own: this run may never be stored."""
+    shelf = paths.cache_directory() / "experiment"
+    run = run_plan(plan, prefill=partial(reuse.prefill, shelf=shelf))
+    with tempfile.TemporaryDirectory() as folder:
+        reuse.stage(plan.jobs, run_id, Path(folder, "rows"))
+        reuse.adopt(Path(folder, "rows"), shelf)
+    return run
 
 
 class Experiments:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from fieldlab.record.model import Claim, claim_figure
+from fieldlab.record.model import Claim
+from fieldlab.report.figures import figure
 from fieldlab.report.terminal import new_table, plain_console
 
 _STYLES = {"reproduced": "green", "not reproduced": "bold red", "not comparable": "yellow"}
@@ -27,7 +28,11 @@ def print_claims(claims: Sequence[Claim]) -> None:
             for row in rows:
                 verdict = Text(f"{row.verdict} [{notes[row.reason]}]", _STYLES[row.verdict])
                 table.add_row(
-                    row.label, verdict, claim_figure(row.published), claim_figure(row.ours), row.source
+                    row.label,
+                    verdict,
+                    figure(row.published, precise=True),
+                    figure(row.ours, precise=True),
+                    row.source,
                 )
             console.print()
             console.print(table)

@@ -1,11 +1,14 @@
 """A report as GitHub's Markdown. Whatever came from a variant stays text: no markup, link or mention."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
 
 from fieldlab.record.model import Check, as_text
 from fieldlab.report import escaping
-from fieldlab.report.terminal import SOURCE_MEANINGS, format_figure
-from fieldlab.suites.common.suite import all_suites
+from fieldlab.report.figures import SOURCE_MEANINGS, figure, marked
+from fieldlab.report.table import Cell, Table
+from fieldlab.report.terminal import verdict_table
 from fieldlab.unattended.check.report import Report, Timing
 
 _DETAIL_CHARACTERS = 4000
@@ -22,41 +25,26 @@ def _fenced(text: str) -> str:
     return f"```text\n{text}\n```"
 
 
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric_from: int = 99) -> str:
-    rule = ["--:" if index >= numeric_from else "---" for index in range(len(headers))]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *rows))
-
-
-def _verdict_table(checks: Sequence[Check]) -> str:
-    cells: dict[tuple[str, str, str], dict[str, str]] = {}
-    for check in checks:
-        shown = f"**{check.verdict}**" if check.verdict in ("fail", "error") else check.verdict
-        cells.setdefault((check.variant, check.board, check.field), {})[check.suite] = shown
-    suites = [suite for suite in ("build", *all_suites()) if any(check.suite == suite for check in checks)]
-    rows = ([*map(plain, cell), *(found.get(suite, "") for suite in suites)] for cell, found in cells.items())
-    return _table(["variant", "board", "field", *suites], rows)
-
-
-def _against_merge_base(timing: Timing) -> str:
+def _against_merge_base(timing: Timing) -> Cell:
     if timing.same_binary:
         return "same binary"
     if timing.before is None:
         return "new" if timing.is_new else "-"
     change = f"{timing.cycles / timing.before - 1:+.1%}"
-    return f"**{change} {timing.trend}**" if timing.trend else change
+    return Text(f"{change} {timing.trend}", "bold") if timing.trend else change
 
 
-def _timing_row(timing: Timing) -> list[str]:
-    marks = " (inherited)" * timing.inherited + " (not constant-time)" * (not timing.constant_time)
+def _timing_row(timing: Timing) -> list[Cell]:
     return [
-        plain(timing.variant),
-        plain(timing.field),
-        plain(timing.op) + marks,
-        format_figure(timing.cycles),
+        timing.variant,
+        timing.field,
+        marked(timing.op, inherited=timing.inherited, constant_time=timing.constant_time),
+        figure(timing.cycles),
         _against_merge_base(timing),
         f"{timing.baseline / timing.cycles:.2f}x" if timing.baseline else "-",
-        f"{timing.best / timing.cycles:.2f}x {plain(timing.best_variant)}" if timing.best else "-",
-        *("-" if size is None else format_figure(size) for size in (timing.stack_bytes, timing.code_bytes)),
+        f"{timing.best / timing.cycles:.2f}x {timing.best_variant}" if timing.best else "-",
+        figure(timing.stack_bytes),
+        figure(timing.code_bytes),
     ]
 
 
@@ -68,7 +56,8 @@ def _timing_sections(timings: Sequence[Timing]) -> Iterator[str]:
     headers += ["speedup vs best", "stack bytes", "code bytes"]
     for (board, source, compiler), group in groups.items():
         heading = f"### {plain(board)}\n\nSource `{source}`: {SOURCE_MEANINGS.get(source, source)}."
-        yield f"{heading} {plain(compiler)}\n\n{_table(headers, map(_timing_row, group), numeric_from=3)}"
+        table = Table(headers, numeric_from=3, rows=list(map(_timing_row, group)))
+        yield f"{heading} {plain(compiler)}\n\n{table.as_markdown(plain)}"
 
 
 def _explanations(checks: Sequence[Check], *verdicts: str) -> Iterator[str]:
@@ -78,23 +67,24 @@ def _explanations(checks: Sequence[Check], *verdicts: str) -> Iterator[str]:
             place = " ".join(filter(None, (check.variant, check.board, check.field, check.suite, check.op)))
             places.setdefault((check.verdict, check.detail), []).append(place)
     for (verdict, detail), where in places.items():
-        more = f", and {len(where) - 6} more" * (len(where) > 6)
+        more = f", and {len(where) - 6} more" if len(where) > 6 else ""
         yield f"**{verdict}**: {plain(', '.join(where[:6]))}{more}\n\n{_fenced(detail)}"
 
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## fieldlab check {'was interrupted' if report.interrupted else _HEADLINES[report.exit_status]}"
-    facts = [f"Commit {report.commit[:12]}{' with uncommitted changes' * report.dirty}."] * bool(
-        report.commit
-    )
-    facts += [f"Merge base {report.merge_base[:12]}."] * bool(report.merge_base)
+    facts = []
+    if report.commit:
+        facts.append(f"Commit {report.commit[:12]}{' with uncommitted changes' if report.dirty else ''}.")
+    if report.merge_base:
+        facts.append(f"Merge base {report.merge_base[:12]}.")
     if slower := sum(timing.trend == "slower" for timing in report.timings):
         facts.append(f"**Slower than at the merge base: {slower} of {len(report.timings)} timings.**")
     facts += [f"Every board skipped {plain(name)}." for name in report.untested]
     yield " ".join(facts)
     yield "\n".join(f"- Note: {plain(note)}" for note in report.notes)
-    if verdicts := [check for check in report.checks if check.op is None]:
-        yield _verdict_table(verdicts)
+    if (verdicts := verdict_table(report.checks, ("variant", "board", "field"))).rows:
+        yield verdicts.as_markdown(plain)
     yield from _explanations(report.checks, "fail", "error")
     yield from _timing_sections(report.timings)
     yield from _explanations(report.checks, "skip")
@@ -108,4 +98,6 @@ def render(report: Report, limit: int | None = None) -> str:
             text += block + "\n\n"
         else:
             is_cut = True
-    return text + "Parts are left out here. The full report is among the run's artifacts.\n" * is_cut
+    if is_cut:
+        text += "Parts are left out here. The full report is among the run's artifacts.\n"
+    return text

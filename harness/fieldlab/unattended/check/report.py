@@ -1,18 +1,20 @@
 """What a check found, as bounded data. A trusted job may read it from an untrusted one."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fieldlab.base import git
+from fieldlab.base.errors import FieldlabError
 from fieldlab.record.model import Check, Label, Line, Part, Result, Run, Source, Text, as_text
+from fieldlab.record.regressions import Policy
+from fieldlab.record.series import is_noisy
+from fieldlab.run.duel import rerun
+from fieldlab.run.sides import JobSide
 from fieldlab.suites.common.job import Job
 from fieldlab.unattended.check.change import Change
 from fieldlab.unattended.check.planning import Subject
-
-# Changes against the merge base that are worth a mark. The host is noisy, and is not rerun to confirm.
-EXACT_THRESHOLD = 0.005
-NOISY_THRESHOLD = 0.05
 
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40,64})?$")]
 Cycles = Annotated[float, Field(ge=1e-6, le=1e18)]
@@ -38,14 +40,20 @@ class Timing(Part):
     same_binary: bool = False
     best: Cycles | None = None
     best_variant: Line = ""
+    trend: Literal["slower", "faster"] | None = None  # against the merge base
 
-    @property
-    def trend(self) -> Literal["slower", "faster"] | None:
+    def suspected_trend(self, policy: Policy) -> Literal["slower", "faster"] | None:
         if self.before is None or self.same_binary:
             return None
-        threshold = EXACT_THRESHOLD if self.source in ("model", "rtl") else NOISY_THRESHOLD
-        change = self.cycles / self.before - 1
-        return "slower" if change > threshold else "faster" if change < -threshold else None
+        trend = policy.trend(self.before, self.cycles, is_noisy("cycles", self.source))
+        return None if trend is None else "slower" if trend == "higher" else "faster"
+
+    @model_validator(mode="after")
+    def _judge_if_unjudged(self) -> Self:
+        """The first release's reports have no `trend`."""
+        if "trend" not in self.model_fields_set:
+            self.trend = self.suspected_trend(Policy())
+        return self
 
 
 class Report(Part):
@@ -112,7 +120,35 @@ def _timing(subject: Subject, result: Result) -> Timing:
     )
 
 
-def report_of(change: Change, subjects: list[Subject], run: Run) -> Report:
+def _survives_duel(subject: Subject, timing: Timing, policy: Policy) -> bool:
+    assert subject.before is not None
+    old, new = JobSide(subject.before), JobSide(subject.job)
+    faster, slower = (old, new) if timing.trend == "slower" else (new, old)
+    return rerun(faster, slower, [timing.op], policy)[timing.op].confirmed
+
+
+def _timings(subject: Subject, policy: Policy, notes: list[str], *, may_rerun: bool) -> Iterator[Timing]:
+    """A real clock's change counts only once a duel has confirmed it, as a night's does."""
+    for result in subject.job.results:
+        if result.metric == "cycles" and _figure(subject.job, result):
+            timing = _timing(subject, result)
+            timing.trend = timing.suspected_trend(policy)
+            try:
+                if (
+                    timing.trend
+                    and is_noisy("cycles", timing.source)
+                    and not (may_rerun and _survives_duel(subject, timing, policy))
+                ):
+                    timing.trend = None
+            except FieldlabError as error:
+                notes.append(
+                    f"{subject.job} {timing.op} looks {timing.trend}, and could not be timed again: {error}"
+                )
+                timing.trend = None
+            yield timing
+
+
+def report_of(change: Change, subjects: list[Subject], run: Run, policy: Policy | None = None) -> Report:
     notes = list(change.notes)
     checked = [subject.job for subject in subjects]
     references = (job for each in subjects for job in (each.before, each.baseline, *each.rivals) if job)
@@ -120,6 +156,11 @@ def report_of(change: Change, subjects: list[Subject], run: Run) -> Report:
         for check in job.checks:
             if check.verdict in ("fail", "error") and job not in checked:
                 notes.append(f"No comparison with {job}: {check.detail[:300]}")
+    timings = [
+        timing
+        for subject in subjects
+        for timing in _timings(subject, policy or Policy(), notes, may_rerun=not run.interrupted)
+    ]
     return Report(
         commit=change.commit,
         dirty=bool(change.commit and git.ask(change.after.tree.root, "status", "--porcelain", ".")),
@@ -127,10 +168,5 @@ def report_of(change: Change, subjects: list[Subject], run: Run) -> Report:
         interrupted=run.interrupted,
         notes=[as_text(note) for note in notes[:1000]],
         checks=[check for job in checked for check in job.checks],
-        timings=[
-            _timing(subject, result)
-            for subject in subjects
-            for result in subject.job.results
-            if result.metric == "cycles" and _figure(subject.job, result)
-        ],
+        timings=timings,
     )

@@ -15,6 +15,7 @@ from fieldlab.base.sandbox import Limits
 from fieldlab.build.image import build_image
 from fieldlab.build.layers import compose
 from fieldlab.record.model import Run, VariantInfo, as_text
+from fieldlab.record.regressions import Policy
 from fieldlab.run.recording import run_plan
 from fieldlab.suites.common.job import Job
 from fieldlab.unattended.check.change import examine
@@ -45,6 +46,7 @@ def run_check(
     folder: Path, base: str | None, request: CheckRequest, config: Config, sandboxed: bool = True
 ) -> tuple[Report, Run]:
     limits = config.section("sandbox", Limits) if sandboxed else None
+    policy = config.section("regression", Policy)
     if limits:
         require_sandbox(limits)
         forget_old_caches()
@@ -66,4 +68,4 @@ def run_check(
     old = {job.row["variant"] for job in plan.jobs if job.is_at_merge_base}
     current = {variant.name: variant for variant in reversed(run.variants)}
     run.variants = [*current.values(), *(VariantInfo(name=name) for name in sorted(old))]
-    return report_of(change, subjects, run), run
+    return report_of(change, subjects, run, policy), run

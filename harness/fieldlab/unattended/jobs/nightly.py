@@ -10,17 +10,16 @@ from uuid import UUID, uuid4, uuid5
 
 from fieldlab.base import paths
 from fieldlab.base.config import Config
-from fieldlab.base.errors import FieldlabError, LabFault, UsageError
+from fieldlab.base.errors import FieldlabError, LabFault
 from fieldlab.record.model import Run
 from fieldlab.run import reuse
 from fieldlab.store import Store
 from fieldlab.unattended.confirming import confirm_findings
 from fieldlab.unattended.nightly import checkout
-from fieldlab.unattended.nightly.measure import RECORD, REFUSAL, REUSABLE
+from fieldlab.unattended.nightly.measure import REUSABLE, measure
 from fieldlab.unattended.nightly.settings import nightly_settings
 from fieldlab.unattended.nightly.share import Arguments, Tally
 from fieldlab.unattended.queue.health import BoardOffline, require_health
-from fieldlab.unattended.queue.lifeline import supervised
 
 
 def _from_earlier_attempt(store: Store, run_id: UUID) -> Run | None:
@@ -33,20 +32,9 @@ def _from_earlier_attempt(store: Store, run_id: UUID) -> Run | None:
     return None
 
 
-def _measure(work_tree: Path, board: str, run_id: UUID, out: Path) -> Run:
-    environment = checkout.harness_environment(work_tree)
-    with supervised("fieldlab.nightly.measure", work_tree, board, str(run_id), out, env=environment) as child:
-        status = child.wait()
-    if (out / REFUSAL).exists():
-        raise (UsageError if status == UsageError.exit_status else LabFault)((out / REFUSAL).read_text())
-    if status:
-        raise LabFault(f"the commit's harness ended with status {status}; the runner's log has its output")
-    return Run.model_validate_json((out / RECORD).read_bytes())
-
-
 def _measure_and_keep(store: Store, work_tree: Path, board: str, run_id: UUID, config: Config) -> Run:
     with tempfile.TemporaryDirectory(dir=paths.data_directory(), prefix="measuring-") as out:
-        record = _measure(work_tree, board, run_id, Path(out))
+        record = measure(work_tree, board, run_id, Path(out))
         if record.exit_status == LabFault.exit_status:
             try:
                 require_health(board, config)

@@ -9,6 +9,7 @@ from fieldlab.base import paths
 from fieldlab.base.cache import digest, locked
 from fieldlab.base.errors import LabFault, UsageError
 from fieldlab.base.git import ask, git
+from fieldlab.unattended.commits import is_the_lab
 from fieldlab.unattended.nightly.settings import NightlySettings
 
 BRANCH_TIP = "refs/remotes/watched/tip"
@@ -57,15 +58,6 @@ def require_on_branch(folder: Path, commit: str, settings: NightlySettings) -> N
     """Only the branch is trusted to run outside the sandbox."""
     if ask(folder, "merge-base", commit, BRANCH_TIP) != commit:
         raise UsageError(f"the commit {commit[:12]} is not on the branch '{settings.branch}'")
-
-
-def is_the_lab(folder: Path) -> bool:
-    return (folder / "harness" / "fieldlab" / "cli.py").is_file()
-
-
-def harness_environment(folder: Path) -> dict[str, str]:
-    """A checkout of the lab is measured by its own harness, and any other repository by this one."""
-    return {"PYTHONPATH": f"{folder}/harness:{folder}/services/api"} if is_the_lab(folder) else {}
 
 
 def added_variants(folder: Path, settings: NightlySettings) -> list[Path]:

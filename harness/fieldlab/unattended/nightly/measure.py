@@ -1,6 +1,7 @@
-"""One board's share of a night: `python -m fieldlab.nightly.measure WORK_TREE BOARD RUN_ID OUT`.
+"""One board's share of a night.
 
-A runner starts the copy in the commit under test, so these arguments and the files in OUT must not change.
+The first release's runners start `python -m fieldlab.nightly.measure WORK_TREE BOARD RUN_ID OUT` in the
+commit under test, so those arguments and the files in OUT must not change.
 """
 
 import dataclasses
@@ -10,9 +11,10 @@ from uuid import UUID
 
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import FieldlabError
-from fieldlab.run import reuse
-from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.run.recording import command_of, run_plan
+from fieldlab.record.model import Run
+from fieldlab.run.plan import RunRequest
+from fieldlab.run.recording import command_of
+from fieldlab.unattended.commits import harness_of
 from fieldlab.unattended.nightly.checkout import added_variants
 from fieldlab.unattended.nightly.settings import nightly_settings
 from fieldlab.unattended.queue.lifeline import hold_lifeline
@@ -20,7 +22,7 @@ from fieldlab.unattended.queue.lifeline import hold_lifeline
 RECORD, REUSABLE, REFUSAL = "run.json", "reusable", "refusal.txt"
 
 
-def measure(work_tree: Path, board: str, run_id: UUID, out: Path) -> None:
+def measure(work_tree: Path, board: str, run_id: UUID, out: Path) -> Run:
     config = load_config()
     settings = nightly_settings(config)
     request = RunRequest(
@@ -28,17 +30,15 @@ def measure(work_tree: Path, board: str, run_id: UUID, out: Path) -> None:
         impls=added_variants(work_tree, settings),
         **settings.model_dump(include={"variants", "fields", "suites", "ops", "compilers", "profile"}),
     )
-    plan = make_plan(request, config)
-    run = run_plan(plan, "nightly", prefill=reuse.prefill if settings.reuse else None)
-    if run.interrupted:
-        raise KeyboardInterrupt
+    with harness_of(work_tree, config) as harness:
+        run = harness.run(request, "nightly", settings.reuse, (run_id, out / REUSABLE))
     # The work tree is exactly the commit. An edit to the runner's own lab must not end all alerts.
     run.id, run.branch, run.dirty = run_id, settings.branch, False
     # The service recognises a night's selection by its command, which must not differ between runners.
     relative = [folder.relative_to(work_tree) for folder in request.impls]
     run.command = command_of(dataclasses.replace(request, impls=relative))
-    reuse.stage(plan.jobs, run_id, out / REUSABLE)
     (out / RECORD).write_text(run.model_dump_json())
+    return run
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from typing import Any
 
 from fieldlab.base.errors import FieldlabError
 from fieldlab.record.wire import FindingRow
+from fieldlab.report.figures import counted
 from fieldlab.store import Store
 from fieldlab.store.service import post
 from fieldlab.unattended.nightly.settings import NightlySettings
@@ -31,11 +32,12 @@ def _board_line(job: QueuedJob, is_stored: bool) -> str:
     if job.status != "succeeded":
         state = {"todo": "still waiting", "doing": "still running"}.get(job.status, job.status)
         reason = " ".join((job.reason or "").split())[:300]
-        return f"{board_of(job.queue)}: {state}" + f" ({reason})" * bool(reason)
+        return f"{board_of(job.queue)}: {state} ({reason})" if reason else f"{board_of(job.queue)}: {state}"
     tally = Tally.model_validate(job.result)
     verdicts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(tally.verdicts.items()))
     figures = f"{tally.results} results ({tally.reused} reused) in {tally.seconds:.0f} s"
-    return f"{board_of(job.queue)}: {verdicts}; {figures}" + "; not yet stored" * (not is_stored)
+    line = f"{board_of(job.queue)}: {verdicts}; {figures}"
+    return line if is_stored else f"{line}; not yet stored"
 
 
 def _summary(connection: Connection, store: Store, night: dict[str, Any]) -> str | None:
@@ -47,7 +49,7 @@ def _summary(connection: Connection, store: Store, night: dict[str, Any]) -> str
         return None
     findings = [finding for each in found.values() for finding in each or []]
     alerts = [finding for finding in findings if finding.status == "open"]
-    headline = f"{len(alerts)} new finding{'s' * (len(alerts) != 1)}"
+    headline = counted(len(alerts), "new finding")
     if unconfirmed := sum(finding.status == "unconfirmed" for finding in findings):
         headline += f", {unconfirmed} awaiting a rerun"
     if missing := sum(found.get(job.id) is None for job in shares):
@@ -55,7 +57,8 @@ def _summary(connection: Connection, store: Store, night: dict[str, Any]) -> str
     lines = [f"fieldlab nightly of {night['day']} at {night['commit'][:12]}: {headline}"]
     lines += [_board_line(job, found.get(job.id) is not None) for job in shares]
     lines += [f"finding {finding.id}, {finding.summary}" for finding in alerts[:_FINDINGS_LISTED]]
-    lines += [f"and {len(alerts) - _FINDINGS_LISTED} more"] * (len(alerts) > _FINDINGS_LISTED)
+    if len(alerts) > _FINDINGS_LISTED:
+        lines.append(f"and {len(alerts) - _FINDINGS_LISTED} more")
     return "\n".join(lines)
 
 

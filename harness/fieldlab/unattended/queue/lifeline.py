@@ -17,16 +17,22 @@ _UNWINDING_SECONDS = 15
 
 @contextlib.contextmanager
 def supervised(
-    module: str, *arguments: str | Path, env: Mapping[str, str] | None = None
+    program: str | Path,
+    *arguments: str | Path,
+    env: Mapping[str, str] | None = None,
+    stdout: int | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Runs a module that calls `hold_lifeline`. On leaving, it gets time to end its own children."""
-    argv = [sys.executable, "-P", "-m", module, *arguments]
-    with process.spawn(argv, stdin=subprocess.PIPE, stdout=None, stderr=None, env=env) as child:
+    """Runs a module, or a script, that stops at the end of its input, as `hold_lifeline` makes it.
+    On leaving, it gets time to end its own children."""
+    start: list[str | Path] = [program] if isinstance(program, Path) else ["-m", program]
+    argv = [sys.executable, "-P", *start, *arguments]
+    with process.spawn(argv, stdin=subprocess.PIPE, stdout=stdout, stderr=None, env=env) as child:
         try:
             yield child
         finally:
             assert child.stdin
-            child.stdin.close()
+            with contextlib.suppress(BrokenPipeError):
+                child.stdin.close()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(_UNWINDING_SECONDS)
 

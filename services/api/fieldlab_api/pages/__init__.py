@@ -20,7 +20,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from fieldlab import __version__
-from fieldlab.report.tables import SOURCE_MEANINGS, figure
+from fieldlab.report.figures import SOURCE_MEANINGS, figure
 from fieldlab_api.context import needs
 
 _PACKAGE = Path(__file__).parent.parent

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from fieldlab.report.tables import SOURCE_MEANINGS
+from fieldlab.report.figures import SOURCE_MEANINGS
 from fieldlab_api import queries
 from fieldlab_api.context import Lab
 from fieldlab_api.filters import FindingFilter, HistoryFilter, Name, Parameters

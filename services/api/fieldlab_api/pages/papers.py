@@ -6,7 +6,7 @@ from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 
-from fieldlab.record.model import ClaimVerdict, claim_figure
+from fieldlab.record.model import ClaimVerdict
 from fieldlab_api.context import Lab
 from fieldlab_api.filters import Name, Parameters
 from fieldlab_api.pages import Tab, render
@@ -34,5 +34,4 @@ def papers(request: Request, lab: Lab, view: Annotated[View, Query()]) -> Respon
         chosen=chosen,
         tally={verdict: tally[verdict] for verdict in get_args(ClaimVerdict)},
         tables=[list(rows) for _, rows in itertools.groupby(shown, lambda claim: claim["table"])],
-        claim_figure=claim_figure,
     )

@@ -1,0 +1,127 @@
+"""A run's results arranged for people: a section for each board, compiler, set of flags and source."""
+
+from dataclasses import dataclass, field
+
+from fieldlab.record.model import Result, Run
+from fieldlab.record.speedups import speedups
+from fieldlab.report import escaping
+from fieldlab.report.figures import SOURCE_MEANINGS, marked, with_spread
+from fieldlab.report.table import Table
+
+_PLACE = ("field", "operation", "variant")
+
+
+@dataclass
+class Line:
+    """One operation of one variant on one field."""
+
+    first: Result
+    has_failed: bool
+    figures: dict[str, str] = field(default_factory=dict)  # by metric
+    speedup: float | None = None
+
+    def place(self, baseline: str, *, marks_failure: bool) -> list[str]:
+        result = self.first
+        is_inherited = result.inherited and result.variant != baseline
+        failed = marks_failure and self.has_failed
+        name = marked(
+            result.variant, inherited=is_inherited, constant_time=result.constant_time, failed=failed
+        )
+        return [result.field, result.op, name]
+
+
+@dataclass
+class Section:
+    board: str
+    source: str
+    meaning: str  # of the source, with the timing model's name
+    toolchain: str
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def metrics(self) -> list[str]:
+        """Other than cycles."""
+        return list(dict.fromkeys(name for line in self.lines for name in line.figures if name != "cycles"))
+
+    @property
+    def has_cycles(self) -> bool:
+        return any("cycles" in line.figures for line in self.lines)
+
+
+def sections(run: Run) -> list[Section]:
+    ratios = {id(speedup.result): speedup.ratio for speedup in speedups(run)}
+    failed = {check.cell for check in run.checks if check.verdict == "fail"}
+    models = {board.name: board.setup.get("timing_model") for board in run.boards}
+    found: dict[tuple[str, ...], Section] = {}
+    lines: dict[tuple[object, ...], Line] = {}
+    ranks: dict[object, int] = {}
+    for result in run.results:
+        ranks.setdefault((result.board, result.field), len(ranks))
+        ranks.setdefault((result.board, result.field, result.op), len(ranks))
+        key = result.board, result.compiler, result.flags, result.source
+        if key not in found:
+            parts = (SOURCE_MEANINGS[result.source], models.get(result.board))
+            meaning = "; ".join(str(part) for part in parts if part)
+            found[key] = Section(
+                result.board, result.source, meaning, f"{result.compiler} {result.flags}".strip()
+            )
+        place = key, result.field, result.op, result.variant
+        if place not in lines:
+            lines[place] = Line(result, result.cell in failed)
+            found[key].lines.append(lines[place])
+        lines[place].figures[result.metric] = with_spread(result)
+        lines[place].speedup = ratios.get(id(result), lines[place].speedup)
+
+    def rank(line: Line) -> tuple[int, int]:
+        result = line.first
+        return ranks[result.board, result.field], ranks[result.board, result.field, result.op]
+
+    for section in found.values():
+        section.lines.sort(key=rank)
+    return list(found.values())
+
+
+def _title(run: Run, section: Section) -> str:
+    parts = [f"{section.board}, source {section.source} ({section.meaning})", section.toolchain]
+    parts.append(f"speedups against {run.baseline}")
+    if run.commit:
+        parts.append(f"commit {run.commit[:12]}{' with local changes' if run.dirty else ''}")
+    return "; ".join(filter(None, [*parts, f"run {str(run.id)[:8]}"]))
+
+
+def _whole_table(run: Run, section: Section) -> Table:
+    """With every metric, and each image's hash."""
+    cells = [
+        line.figures
+        | {"speedup": f"{line.speedup:.2f}×" if line.speedup else "", "image": line.first.image[:8]}
+        for line in section.lines
+    ]
+    columns = [
+        name
+        for name in ("cycles", "speedup", *section.metrics, "image")
+        if any(row.get(name) for row in cells)
+    ]
+    table = Table([*_PLACE, *columns], numeric_from=len(_PLACE))
+    for line, row in zip(section.lines, cells, strict=True):
+        table.add_row(*line.place(run.baseline, marks_failure=True), *(row.get(name, "") for name in columns))
+    return table
+
+
+def as_markdown(run: Run) -> str:
+    parts = []
+    for section in sections(run):
+        parts += [f"### {escaping.markdown(_title(run, section))}", _whole_table(run, section).as_markdown()]
+    problems = Table(["board", "variant", "field", "suite", "verdict", "detail"])
+    for check in run.checks:
+        if check.verdict in ("fail", "error"):
+            problems.add_row(
+                check.board, check.variant, check.field, check.suite, check.verdict, check.detail[:300]
+            )
+    if problems.rows:
+        parts += ["### Checks that did not pass", problems.as_markdown()]
+    return "\n\n".join(parts or ["No results."]) + "\n"
+
+
+def as_latex(run: Run) -> str:
+    tables = [_whole_table(run, section).as_latex(_title(run, section)) for section in sections(run)]
+    return "\n".join([r"% Needs \usepackage{booktabs}.", *tables]) + "\n"
