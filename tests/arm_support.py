@@ -12,6 +12,7 @@ from fieldlab.build.layers import compose
 from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.suites.common.bench import Cases
+from support import ROOT
 
 HERE = Path(__file__).parent / "arm"
 TWINS = ["m4-virtual", "a8-virtual"]
@@ -21,7 +22,7 @@ FIELD = "2^255-19"  # small, so that it compiles quickly
 TRICKS = [
     "nothing", "select", "branch", "branch_to_next", "lookup", "conditional_load", "conditional_store",
     "cancelling_index", "stack_offset", "divide", "late_lookup", "count", "bad_load", "bad_store", "bad_jump",
-    "undefined", "overflow", "hang", "sleep", "cold_load",
+    "undefined", "overflow", "hang", "sleep", "cold_load", "counter",
 ]  # fmt: skip
 
 
@@ -59,6 +60,15 @@ def bare_image(folder, source):
         check=True,
     )
     return folder / "bare.elf"
+
+
+def a8_program(folder, source, *flags):
+    (folder / "program.c").write_text(source)
+    compiler = ["arm-linux-gnueabihf-gcc", "-O1", "-static", "-mcpu=cortex-a8", "-mfpu=neon", *flags]
+    subprocess.run(
+        [*compiler, f"-I{ROOT}/boards", folder / "program.c", "-o", folder / "program"], check=True
+    )
+    return folder / "program"
 
 
 twin_program = cache(build_twin)

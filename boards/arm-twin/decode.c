@@ -4,6 +4,7 @@
 #include "board.h"
 #include "host.h"
 #include <capstone/capstone.h>
+#include <stdlib.h>
 #include <string.h>
 
 static unsigned core_register(int name) {
@@ -41,6 +42,7 @@ static bool starts_with(const cs_insn *raw, const char *words) {
 static void decode_address(struct instruction *out, const cs_arm *arm, const cs_arm_op *operand) {
     out->base = (uint8_t)core_register(operand->mem.base);
     out->index = (uint8_t)core_register(operand->mem.index);
+    out->offset = (uint32_t)operand->mem.disp;
     out->subtracts_index = operand->subtracted;
     out->index_shift_type = (uint8_t)operand->shift.type;
     out->index_shift = (uint8_t)operand->shift.value;
@@ -48,6 +50,52 @@ static void decode_address(struct instruction *out, const cs_arm *arm, const cs_
     if (step < arm->operands + arm->op_count) {
         out->writes_back = true;
         out->reads |= core_mask(step);
+    }
+}
+
+static uint8_t bytes_of_single(const cs_insn *raw) {
+    if (starts_with(raw, "pl"))
+        return 0;
+    if (starts_with(raw, "ldrb strb ldrsb ldrexb strexb"))
+        return 1;
+    switch (raw->id) { /* by name, `ldrhi` would be a halfword */
+    case ARM_INS_LDRH:
+    case ARM_INS_LDRHT:
+    case ARM_INS_LDRSH:
+    case ARM_INS_LDRSHT:
+    case ARM_INS_LDREXH:
+    case ARM_INS_STRH:
+    case ARM_INS_STRHT:
+    case ARM_INS_STREXH:
+        return 2;
+    default:
+        return 4;
+    }
+}
+
+/* Which bytes a transfer of this many registers touches, and how they must be aligned. */
+static void decode_extent(struct instruction *out, const cs_insn *raw, unsigned registers) {
+    out->bytes = (uint8_t)(4 * out->words);
+    out->alignment = 4;
+    if (starts_with(raw, "vld1 vld2 vld3 vld4 vst1 vst2 vst3 vst4")) {
+        /* Capstone gives the alignment, in bits, as the displacement. */
+        out->alignment = (uint8_t)(out->offset ? out->offset / 8 : 1);
+        out->offset = 0;
+        const bool moves_lanes = strstr(raw->op_str, "]}");
+        const unsigned elements = (unsigned)(raw->mnemonic[3] - '0');
+        const unsigned element_bits = (unsigned)atoi(strchr(raw->mnemonic, '.') + 1);
+        out->bytes = (uint8_t)(moves_lanes ? elements * element_bits / 8 : 8 * registers);
+    } else if (starts_with(raw, "push vpush ldmdb stmdb vldmdb vstmdb")) {
+        out->offset = -(uint32_t)out->bytes;
+    } else if (starts_with(raw, "ldmda stmda")) {
+        out->offset = 4u - out->bytes;
+    } else if (starts_with(raw, "ldmib stmib")) {
+        out->offset = 4;
+    } else if (starts_with(raw, "ldrexd strexd")) {
+        out->alignment = 8;
+    } else if (registers <= 1 && !out->is_multiple && raw->mnemonic[0] != 'v') {
+        out->bytes = bytes_of_single(raw);
+        out->alignment = starts_with(raw, "ldrex strex") ? out->bytes : 1;
     }
 }
 
@@ -67,13 +115,15 @@ static void decode_transfer(struct instruction *out, const cs_insn *raw) {
     } else if (starts_with(raw, "strex")) {
         out->writes = core_mask(operand++);
     }
-    for (; operand < end && operand->type != ARM_OP_MEM; operand++) {
+    unsigned registers = 0;
+    for (; operand < end && operand->type != ARM_OP_MEM; operand++, registers++) {
         *(is_load ? &out->writes : &out->reads) |= core_mask(operand);
         *(is_load ? &out->vector_writes : &out->vector_reads) |= vector_mask(operand);
         out->words += is_in_bank(operand, ARM_REG_D0, ARM_REG_D31) && operand->neon_lane < 0 ? 2 : 1;
     }
     if (operand < end)
         decode_address(out, arm, operand);
+    decode_extent(out, raw, registers);
 }
 
 static void decode_branch(struct instruction *out, const cs_arm *arm) {
@@ -83,8 +133,10 @@ static void decode_branch(struct instruction *out, const cs_arm *arm) {
         out->reads |= core_mask(operand);
         if (operand->type == ARM_OP_IMM)
             out->target = (uint32_t)operand->imm;
-        if (operand->type == ARM_OP_MEM)
+        if (operand->type == ARM_OP_MEM) {
             decode_address(out, arm, operand);
+            out->bytes = out->id == ARM_INS_TBH ? 2 : 1;
+        }
     }
 }
 
@@ -231,6 +283,7 @@ struct instruction decode(const uint8_t *bytes, uint32_t address, bool is_thumb,
         .condition = ARM_CC_AL,
         .base = NO_REGISTER,
         .index = NO_REGISTER,
+        .alignment = 1,
     };
     /* A block may begin inside an IT block, so we follow ITSTATE ourselves and Capstone never sees an IT. */
     if (is_thumb && bytes[1] == 0xBF && (bytes[0] & 0xF)) {
@@ -247,6 +300,10 @@ struct instruction decode(const uint8_t *bytes, uint32_t address, bool is_thumb,
         decode_operands(&out, raw);
         cs_free(raw, 1);
     }
+    if (out.base == PC) /* a table branch sees PC unrounded */
+        out.offset += !is_thumb                    ? address + 8
+                      : out.operation == OP_BRANCH ? address + 4
+                                                   : (address + 4) & ~3u;
     if (*it_state) {
         out.condition = (uint8_t)(ARM_CC_EQ + (*it_state >> 4));
         out.writes_flags &= out.size == 4 || !out.writes;
@@ -254,6 +311,8 @@ struct instruction decode(const uint8_t *bytes, uint32_t address, bool is_thumb,
     }
     if (out.operation == OP_BRANCH || (is_branch(&out) && out.operation != OP_LOAD))
         out.class = BOARD_CLASS_BRANCH;
+    out.may_write =
+        out.operation == OP_SYSTEM ? UINT16_MAX : out.writes | (out.writes_back ? BIT(out.base) : 0);
     return out;
 }
 

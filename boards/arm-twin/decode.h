@@ -31,16 +31,19 @@ enum operation {
 struct instruction {
     uint32_t address;
     uint32_t target;                       /* of a direct branch */
+    uint32_t offset;                       /* of the lowest byte accessed; from 0 if the base is PC */
     uint32_t vector_reads, vector_writes;  /* masks of D registers */
     uint32_t vector_sums;                  /* those that are read only as the destination */
     uint16_t id;                           /* Capstone's arm_insn */
     uint16_t reads, writes;                /* masks of core registers, apart from addressing */
+    uint16_t may_write;                    /* all of them, if the instruction is not understood */
     uint16_t shifted, accumulators;        /* those of `reads` that pass the shifter, or are added to */
     uint8_t size, operation, class;        /* enum operation, enum board_instruction_class */
     uint8_t condition;                     /* arm_cc */
     uint8_t sources[2];                    /* of a division */
-    uint8_t base, index;                   /* the address is base +- (index shifted), plus a constant */
+    uint8_t base, index;                   /* the address is base +- (index shifted), + offset */
     uint8_t index_shift, index_shift_type; /* arm_shifter */
+    uint8_t bytes, alignment;              /* of the access; it faults unless its address is a multiple */
     uint8_t words;                         /* moved to or from memory, or between register files */
     uint8_t element_bits;                  /* of a vector operation, where it has a type */
     bool subtracts_index, writes_back, is_multiple, reads_flags, writes_flags;
@@ -57,6 +60,10 @@ static inline bool is_conditional(const struct instruction *instruction) {
 
 static inline bool is_branch(const struct instruction *instruction) {
     return instruction->writes & BIT(PC);
+}
+
+static inline bool is_store(const struct instruction *instruction) {
+    return instruction->operation == OP_STORE || instruction->operation == OP_VECTOR_STORE;
 }
 
 static inline uint32_t address_registers(const struct instruction *instruction) {

@@ -52,3 +52,7 @@ bool host_deadline_passed(void) {
     deadline = 0;
     return true;
 }
+
+bool host_has_deadline(void) {
+    return deadline != 0;
+}

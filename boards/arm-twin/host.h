@@ -24,4 +24,7 @@ void host_check_owner(void);
 void host_set_deadline(uint32_t seconds);
 bool host_deadline_passed(void);
 
+/* An agent has one exactly while it runs a variant's code. */
+bool host_has_deadline(void);
+
 #endif

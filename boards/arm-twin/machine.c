@@ -7,7 +7,10 @@
 #include "host.h"
 #include "memory.h"
 #include "model.h"
+#include "strict.h"
 #include "watch.h"
+#include <inttypes.h>
+#include <time.h>
 
 /* QEMU's numbers for exceptions, as the interrupt hook gets them. */
 enum { QEMU_SVC = 2, QEMU_PREFETCH_ABORT, QEMU_DATA_ABORT, QEMU_BREAKPOINT = 7, QEMU_EXCEPTION_EXIT };
@@ -24,16 +27,41 @@ static const struct visit *current;
 static const struct instruction *cursor; /* within the current block */
 static bool is_stopping;
 static enum stop stop;
+static uint32_t culprit; /* the instruction that we stopped for, if Unicorn did not */
+static unsigned followers;
+
+/* Registers read in the current block and not written since. */
+static uint32_t known[PC], known_mask;
 
 static void request_stop(enum stop reason) {
-    stop = reason;
+    if (!is_stopping)
+        stop = reason;
     is_stopping = true;
     uc_emu_stop(cpu_engine);
 }
 
+/* Unicorn forgets a request to stop within an IT block, so every later hook repeats it. */
+static bool repeats_stop(void) {
+    if (is_stopping)
+        uc_emu_stop(cpu_engine);
+    return is_stopping;
+}
+
+static void stop_at(enum stop reason, uint32_t instruction) {
+    if (!is_stopping)
+        culprit = instruction;
+    request_stop(reason);
+}
+
+void machine_offend(const char *cause, uint32_t instruction) {
+    if (!is_stopping)
+        machine.offence = cause;
+    stop_at(STOP_OFFENCE, instruction);
+}
+
 static void on_block(uc_engine *unused_engine, uint64_t address, uint32_t size, void *unused) {
     (void)unused_engine, (void)unused;
-    if (is_stopping || size == 0)
+    if (repeats_stop() || size == 0)
         return;
     if (machine.cycles >= machine.attention_at && !current->after->it_state) {
         request_stop(STOP_ATTENTION);
@@ -54,6 +82,7 @@ static void on_block(uc_engine *unused_engine, uint64_t address, uint32_t size, 
         watch_block(visit);
     current = visit;
     cursor = visit->block->instructions;
+    known_mask = 0;
 }
 
 static uint32_t magnitude(const struct instruction *division, unsigned source) {
@@ -61,12 +90,20 @@ static uint32_t magnitude(const struct instruction *division, unsigned source) {
     return division->id == ARM_INS_SDIV && (int32_t)value < 0 ? -value : value;
 }
 
-/* Up to the instruction's constant offset, which is the same in every run. */
+static uint32_t address_register(unsigned number) {
+    if (number >= PC)
+        return 0;
+    if (!(known_mask & BIT(number)))
+        known[number] = cpu_register(number);
+    known_mask |= BIT(number);
+    return known[number];
+}
+
 static uint32_t data_address(const struct instruction *instruction) {
-    const uint32_t base = instruction->base == PC ? 0 : cpu_register(instruction->base);
+    const uint32_t base = address_register(instruction->base) + instruction->offset;
     if (instruction->index == NO_REGISTER)
         return base;
-    uint64_t index = cpu_register(instruction->index);
+    uint64_t index = address_register(instruction->index);
     if (instruction->index_shift_type == ARM_SFT_LSL)
         index <<= instruction->index_shift;
     else if (instruction->index_shift_type == ARM_SFT_LSR)
@@ -78,20 +115,34 @@ static uint32_t data_address(const struct instruction *instruction) {
     return instruction->subtracts_index ? base - (uint32_t)index : base + (uint32_t)index;
 }
 
+static void follow_access(const struct instruction *instruction) {
+    const uint32_t address = data_address(instruction);
+    const char *offence;
+    if (followers & FOR_WATCH)
+        watch_data(instruction->address, address);
+    if (address & (instruction->alignment - 1u))
+        stop_at(STOP_UNALIGNED, instruction->address);
+    else if (strict_is_on && instruction->bytes && (offence = strict_check(instruction, address)))
+        machine_offend(offence, instruction->address);
+}
+
+static void charge_division(const struct instruction *division) {
+    const unsigned cycles = model_divide(magnitude(division, 0), magnitude(division, 1));
+    machine.cycles += cycles;
+    if (followers & FOR_WATCH)
+        watch_cycles(division->address, cycles);
+}
+
 static void on_instruction(uc_engine *unused_engine, uint64_t address, uint32_t size, void *unused) {
     (void)unused_engine, (void)size, (void)unused;
-    if (is_stopping)
+    if (repeats_stop())
         return;
-    while (cursor->address < address && cursor < last_instruction(current->block))
-        cursor++;
-    if (cursor->operation == OP_DIVIDE) {
-        const unsigned cycles = model_divide(magnitude(cursor, 0), magnitude(cursor, 1));
-        machine.cycles += cycles;
-        if (cpu_engine == tracing_engine)
-            watch_cycles(cursor->address, cycles);
-    } else if (cursor->base != NO_REGISTER && cpu_engine == tracing_engine && cpu_executes(cursor)) {
-        watch_data(cursor->address, data_address(cursor));
-    }
+    for (; cursor->address < address && cursor < last_instruction(current->block); cursor++)
+        known_mask &= ~cursor->may_write;
+    if (cursor->operation == OP_DIVIDE)
+        charge_division(cursor);
+    else if (cursor->base != NO_REGISTER && cpu_executes(cursor))
+        follow_access(cursor);
 }
 
 static void on_exception(uc_engine *unused_engine, uint32_t number, void *unused) {
@@ -132,15 +183,22 @@ void machine_create(void) {
             uc_hook_add(cpu_engine, &hook, UC_HOOK_CODE, on_instruction, NULL, divisions[i], divisions[i]));
 }
 
-void machine_trace_data(bool on) {
+void machine_follow_data(enum follower follower, bool on) {
+    const bool was_following = followers;
+    followers = on ? followers | follower : followers & ~(unsigned)follower;
+    if (was_following != (followers != 0))
+        machine.attention_at = 0;
+}
+
+static void choose_engine(void) {
     static uc_context *context;
-    if (on && !tracing_engine) {
+    if (followers && !tracing_engine) {
         uc_hook hook;
         tracing_engine = new_engine();
         CHECKED(uc_hook_add(tracing_engine, &hook, UC_HOOK_CODE, on_instruction, NULL, 1, 0));
         CHECKED(uc_context_alloc(cpu_engine, &context));
     }
-    uc_engine *wanted = on ? tracing_engine : plain_engine;
+    uc_engine *wanted = followers ? tracing_engine : plain_engine;
     if (wanted != cpu_engine) {
         CHECKED(uc_context_save(cpu_engine, context));
         CHECKED(uc_context_restore(wanted, context));
@@ -164,8 +222,14 @@ static bool stopped_after_hint(void) {
 }
 
 enum stop machine_run(void) {
+    choose_engine();
     is_stopping = memory_refusal.happened = false;
+    culprit = 0;
     const uc_err error = uc_emu_start(cpu_engine, cpu_get(UC_ARM_REG_PC) | cpu_is_thumb(), 0, 0, 0);
+    if (culprit) {
+        cpu_set(UC_ARM_REG_PC, culprit | cpu_is_thumb());
+        return stop;
+    }
     if (memory_refusal.happened)
         return STOP_BAD_ACCESS;
     if (is_stopping)
@@ -177,4 +241,10 @@ enum stop machine_run(void) {
 
 uint64_t machine_now(void) {
     return machine.cycles - blocks_cycles_after(current, memory_timed_access_at);
+}
+
+void machine_finish(enum exit_status status, const char *reason) {
+    const double seconds = (double)clock() / CLOCKS_PER_SEC;
+    die(status, "%s\n%" PRIu64 " instructions, %" PRIu64 " modelled cycles, %.1f M instructions/s", reason,
+        machine.instructions, machine.cycles, 1e-6 * (double)machine.instructions / seconds);
 }

@@ -2,13 +2,13 @@
 #ifndef TWIN_MACHINE_H
 #define TWIN_MACHINE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "host.h"
 
 extern struct machine {
     uint64_t cycles, instructions; /* to the end of the block being executed */
     uint64_t attention_at;         /* machine_run returns at the first block that starts from this cycle on */
     bool stops_at_spin;
+    const char *offence;
 } machine;
 
 enum stop {
@@ -21,6 +21,7 @@ enum stop {
     STOP_BAD_ACCESS, /* memory_refusal says which */
     STOP_UNALIGNED,
     STOP_EXCEPTION_RETURN,
+    STOP_OFFENCE, /* silicon would go on, but a variant may not do this; machine.offence says what */
 };
 
 /* After all memory is mapped and loaded. */
@@ -37,7 +38,15 @@ void machine_jump(uint32_t address);
 /* For a timed device: the cycle at which the instruction that accesses it ends. */
 uint64_t machine_now(void);
 
-/* While on, the watch sees every data address. Not from within machine_run. */
-void machine_trace_data(bool on);
+/* While anyone wants it, the machine looks at the address of every access, which makes it several times
+ * slower. Only then do unaligned accesses fault. A change counts from the next block. */
+enum follower { FOR_WATCH = 1, FOR_STRICT_CALL = 2, FOR_FIDELITY = 4 };
+void machine_follow_data(enum follower follower, bool on);
+
+/* From a device: ends machine_run with STOP_OFFENCE, and with PC at this instruction. */
+void machine_offend(const char *cause, uint32_t instruction);
+
+/* Ends the twin with the reason and its totals. */
+_Noreturn void machine_finish(enum exit_status status, const char *reason);
 
 #endif

@@ -60,6 +60,11 @@ void *memory_at(uint32_t address, uint32_t size, unsigned permissions) {
     return region->bytes + (address - region->base);
 }
 
+uint32_t memory_start(uint32_t address) {
+    const struct region *region = region_at(address);
+    return region ? region->base : address;
+}
+
 /* Unicorn sends every store to an executable page down a slow path, and without an MMU all pages are
  * executable. So we fill its TLB ourselves, and a page becomes executable when it is first fetched from. */
 static bool fill_tlb(uc_engine *engine, uint64_t page, uc_mem_type type, uc_tlb_entry *entry, void *unused) {

@@ -26,6 +26,9 @@ void memory_map_device(uint32_t base, uint32_t size, const struct device *device
 /* The host's view of guest memory, or NULL unless all of it is there with these permissions. */
 void *memory_at(uint32_t address, uint32_t size, unsigned permissions);
 
+/* Where the region that holds this address starts. */
+uint32_t memory_start(uint32_t address);
+
 /* Gives the same memory to one more engine. */
 void memory_attach(uc_engine *engine);
 

@@ -7,4 +7,7 @@
 /* After an SVC: serves the request if it is one of calls.h. */
 bool serve_twin_call(void);
 
+/* Has the agent tell its host that the instruction at PC did this. */
+void report_offence(const char *cause);
+
 #endif

@@ -23,8 +23,9 @@ int perf_counter_open(void) {
         .exclude_hv = 1,
     };
     counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
-    if (counter < 0 && (errno == EOPNOTSUPP || errno == EPERM)) {
-        /* The Cortex-A8 cannot count one mode alone. Interrupts then count too, and show as outliers. */
+    if (counter < 0 && (errno == EINVAL || errno == EOPNOTSUPP || errno == EPERM)) {
+        /* The Cortex-A8 cannot count one mode alone, and Linux says so in each of these ways, by its version.
+         * Interrupts then count too, and show as outliers. */
         event.exclude_kernel = event.exclude_hv = 0;
         counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
     }

@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from arm_support import twin_program
-from support import ROOT
+from arm_support import a8_program, twin_program
 
 # r0 and r1 point to a word that holds its own address, and r2 is 0.
 RULES = {
@@ -57,8 +56,9 @@ __attribute__((naked)) void timed_{}(void **memory) {{
             ".rept {}; {}; .endr; pop {{r4-r6, pc}}");
 }}"""
 PROGRAM = """
-#include "host/linux.h"
+#include "host/perf.c"
 #include <stdio.h>
+{}
 __attribute__((noipa)) static void measure(void (*function)(void **)) {{
     static _Alignas(16) void *memory[16] = {{memory}};
     const uint64_t start = perf_counter_read();
@@ -79,11 +79,8 @@ def measured(request, tmp_path_factory):
     runs = [(repeats, sequence) for sequence in RULES for repeats in (REPEATS, 2 * REPEATS)]
     functions = "".join(FUNCTION.format(index, *run) for index, run in enumerate(runs))
     calls = "".join(f"measure(timed_{index});" for index in range(len(runs)))
-    (folder / "rules.c").write_text(functions + PROGRAM.format(calls))
-    compiler = ["arm-linux-gnueabihf-gcc", "-O1", "-static", "-mcpu=cortex-a8", "-mfpu=neon", request.param]
-    sources = [f"-I{ROOT / 'boards'}", folder / "rules.c", ROOT / "boards/host/perf.c"]
-    subprocess.run([*compiler, *sources, "-o", folder / "rules"], check=True)
-    output = subprocess.check_output([twin_program("cortex-a8"), folder / "rules"], text=True)
+    program = a8_program(folder, PROGRAM.format(functions, calls), request.param)
+    output = subprocess.check_output([twin_program("cortex-a8"), program], text=True)
     cycles = dict(zip(runs, map(int, output.split()), strict=True))
     return {each: (cycles[2 * REPEATS, each] - cycles[REPEATS, each]) / REPEATS for each in RULES}
 

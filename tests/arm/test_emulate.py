@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from arm_support import bare_image, driver_and_image, run_bare, twin_program
+from arm_support import a8_program, bare_image, driver_and_image, run_bare, twin_program
 from support import fieldlab
 
 SHOUT = "void run(void) { for (;;) put(get() & ~0x20); }"
@@ -165,6 +165,7 @@ def test_other_files_are_refused_with_the_reason(tmp_path):
     ("arguments", "message"),
     [
         ([sys.executable], "not for little-endian 32-bit Arm"),
+        (["x.elf", "word"], "takes no arguments"),
         (["absent.elf"], "no such file"),
         (["--board", "host", "x.elf"], "runs STM32F407 images"),
     ],
@@ -172,3 +173,51 @@ def test_other_files_are_refused_with_the_reason(tmp_path):
 def test_bad_usage(arguments, message):
     done = fieldlab("emulate", *arguments, stdin="")
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+LINUX_PROGRAM = r"""
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    struct perf_event_attr event = {.size = sizeof event, .disabled = 1, .exclude_kernel = 1};
+    printf("%d ", syscall(SYS_perf_event_open, &event, 0, -1, -1, 0) < 0 && errno == EINVAL);
+    event.exclude_kernel = 0;
+    const int counter = syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    const clock_t start = clock();
+    ioctl(counter, PERF_EVENT_IOC_ENABLE, 0);
+    __asm__ volatile("movw r0, #50000; 1: add r1, r1; subs r0, #1; bne 1b" : : : "r0", "r1", "cc");
+    ioctl(counter, PERF_EVENT_IOC_DISABLE, 0);
+    long long cycles;
+    read(counter, &cycles, sizeof cycles);
+    printf("%lld %ld %c %s", cycles / 1000, (clock() - start) / 10, getchar(), argv[1]);
+    fflush(stdout);
+    if (argc > 2)
+        __asm__ volatile("vldr d0, [%0]" : : "r"(((long)argv & ~3) + atoi(argv[2])));
+    while (argc > 3)
+        continue;
+    return argv[1][0] != 'a';
+}
+"""
+
+
+def test_a_linux_program_runs_on_the_cortex_a8(tmp_path):
+    program = a8_program(tmp_path, LINUX_PROGRAM)
+    for arguments, status, ending in [
+        (["a b"], 0, "exit status 0"),
+        (["-b"], 1, "exit status 1"),
+        (["a", "2"], 1, "Bus error at 0x"),
+        (["a", "0", "loop"], 1, "limit on cycles"),
+    ]:
+        done = fieldlab(
+            "emulate", "--board=a8-virtual", "--max-cycles=999999", "--", program, *arguments, stdin="x"
+        )
+        assert (done.returncode, done.stdout) == (status, f"1 100 10 x {arguments[0]}"), done.stderr
+        assert re.search(rf"{ending}.*\n\d+ instructions, \d+ modelled cycles", done.stderr)
+    done = fieldlab("emulate", "--board", "a8-virtual", sys.executable, stdin="")
+    assert (done.returncode, "not for little-endian 32-bit Arm" in done.stderr) == (2, True), done.stderr

@@ -1,4 +1,6 @@
-/* Runs a static armhf Linux program on a modelled Cortex-A8:  twin PROGRAM */
+/* Runs a static armhf Linux program on a modelled Cortex-A8.
+ *     twin AGENT                                serves the calls of arm-twin/calls.h
+ *     twin PROGRAM MAX_CYCLES [ARGUMENT]...     any program, until it ends; 0 is no limit */
 #include "arm-twin/cpu.h"
 #include "arm-twin/executable.h"
 #include "arm-twin/host.h"
@@ -7,10 +9,12 @@
 #include "arm-twin/requests.h"
 #include "kernel.h"
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define STACK_TOP 0xBF000000u
 #define STACK_BYTES (8u << 20)
+#define ARGUMENT_BYTES (1u << 20)
 #define PROGRAM_LIMIT 0x40000000u
 
 #define CPSR_USER 0x10u
@@ -18,6 +22,9 @@
 #define FPEXC_ENABLE (1u << 30)
 /* As Linux reports the AM335x: half, thumb, fastmult, vfp, edsp, thumbee, neon, vfpv3, tls and vfpd32. */
 #define HARDWARE_CAPABILITIES 0x8B8D6u
+
+static bool is_agent;
+static uint64_t max_cycles = UINT64_MAX;
 
 static uint32_t page_start(uint32_t address) {
     return address & ~(MEMORY_PAGE - 1);
@@ -41,15 +48,32 @@ static uint32_t load(const struct executable *program, const char *path) {
         if (segment->p_offset == 0)
             headers = segment->p_vaddr + program->header->e_phoff;
     }
-    kernel_init(end);
+    if (!memory_at(program->header->e_entry & ~1u, 2, UC_PROT_EXEC))
+        die(EXIT_BAD_INPUT, "%s: not a static Linux program", path);
+    kernel_init(end, is_agent);
     return headers;
 }
 
+static uint32_t push(uint32_t top, const void *bytes, size_t length) {
+    if (STACK_TOP - top + length > ARGUMENT_BYTES)
+        die(EXIT_BAD_INPUT, "the arguments may take %u bytes", ARGUMENT_BYTES);
+    memcpy(memory_at(top - (uint32_t)length, (uint32_t)length, 0), bytes, length);
+    return top - (uint32_t)length;
+}
+
 /* The same in every run, whatever the program's path. Returns the stack pointer. */
-static uint32_t build_stack(const struct executable *program, uint32_t headers) {
+static uint32_t build_stack(const struct executable *program, uint32_t headers, char **arguments,
+                            unsigned count) {
     static const char name[16] = "agent"; /* these also serve as AT_RANDOM's bytes */
-    const uint32_t name_at = STACK_TOP - sizeof name;
-    const uint32_t arguments[] = {1, name_at, 0, 0}; /* argc, argv and an empty environment */
+    memory_map(STACK_TOP - STACK_BYTES, STACK_BYTES, UC_PROT_READ | UC_PROT_WRITE);
+    const uint32_t name_at = push(STACK_TOP, name, sizeof name);
+    /* argc, argv with its end, and an empty environment */
+    const size_t word_bytes = 4 * (count + 4);
+    uint32_t *words = allocate(word_bytes), top = name_at;
+    words[0] = count + 1;
+    words[1] = name_at;
+    for (unsigned i = 0; i < count; i++)
+        words[2 + i] = top = push(top, arguments[i], strlen(arguments[i]) + 1);
     const uint32_t auxiliary[][2] = {
         {AT_PHDR, headers},
         {AT_PHENT, sizeof(Elf32_Phdr)},
@@ -59,18 +83,14 @@ static uint32_t build_stack(const struct executable *program, uint32_t headers) 
         {AT_RANDOM, name_at},
         {AT_NULL, 0},
     };
-    const uint32_t bottom = name_at - sizeof auxiliary - sizeof arguments;
-    memory_map(STACK_TOP - STACK_BYTES, STACK_BYTES, UC_PROT_READ | UC_PROT_WRITE);
-    memcpy(memory_at(name_at, sizeof name, 0), name, sizeof name);
-    memcpy(memory_at(bottom, sizeof arguments, 0), arguments, sizeof arguments);
-    memcpy(memory_at(bottom + sizeof arguments, sizeof auxiliary, 0), auxiliary, sizeof auxiliary);
-    return bottom;
+    top = (top & ~7u) - word_bytes % 8;
+    return push(push(top, auxiliary, sizeof auxiliary), words, word_bytes);
 }
 
 static void serve(enum stop stop) {
     switch (stop) {
     case STOP_SVC:
-        if (!serve_twin_call())
+        if (!is_agent || !serve_twin_call())
             kernel_serve();
         break;
     case STOP_BREAKPOINT:
@@ -85,8 +105,15 @@ static void serve(enum stop stop) {
     case STOP_UNDEFINED:
         kernel_signal(SIGILL);
         break;
+    case STOP_OFFENCE:
+        report_offence(machine.offence);
+        break;
     default:
+        if (machine.cycles >= max_cycles)
+            machine_finish(EXIT_IMAGE_FAILED, "stopped at the limit on cycles");
         machine.attention_at = machine.cycles + HOST_CHECK_CYCLES;
+        if (machine.attention_at > max_cycles)
+            machine.attention_at = max_cycles;
         host_check_owner();
         if (host_deadline_passed())
             kernel_signal(SIGALRM);
@@ -94,10 +121,15 @@ static void serve(enum stop stop) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2)
-        die(EXIT_BAD_INPUT, "usage: %s PROGRAM", argv[0]);
+    if (argc < 2)
+        die(EXIT_BAD_INPUT, "usage: %s PROGRAM [MAX_CYCLES [ARGUMENT]...]", argv[0]);
+    is_agent = argc == 2;
+    if (!is_agent && strtoull(argv[2], NULL, 10))
+        max_cycles = strtoull(argv[2], NULL, 10);
     const struct executable program = executable_open(argv[1]);
-    const uint32_t stack = build_stack(&program, load(&program, argv[1]));
+    const unsigned count = is_agent ? 0 : (unsigned)argc - 3;
+    const uint32_t stack = build_stack(&program, load(&program, argv[1]), argv + argc - count, count);
+    machine_follow_data(FOR_FIDELITY, !is_agent);
     machine_create();
     cpu_set(UC_ARM_REG_C1_C0_2, CPACR_VFP);
     cpu_set(UC_ARM_REG_FPEXC, FPEXC_ENABLE);

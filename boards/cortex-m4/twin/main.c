@@ -7,6 +7,7 @@
 #include "arm-twin/machine.h"
 #include "arm-twin/memory.h"
 #include "arm-twin/requests.h"
+#include "arm-twin/strict.h"
 #include "cortex-m4/chip.h"
 #include "cortex-m4/core.h"
 #include "exceptions.h"
@@ -14,11 +15,9 @@
 #include "stm32f4.h"
 #include "system.h"
 #include "usart.h"
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* An image that only idles between ticks has ended once it is silent for ten seconds at 24 MHz. */
 #define QUIET_CYCLES 240000000u
@@ -37,9 +36,7 @@ static _Noreturn void finish(enum exit_status status, const char *reason) {
         status = EXIT_IMAGE_FAILED;
         reason = fault_report;
     }
-    const double seconds = (double)clock() / CLOCKS_PER_SEC;
-    die(status, "%s\n%" PRIu64 " instructions, %" PRIu64 " modelled cycles, %.1f M instructions/s", reason,
-        machine.instructions, machine.cycles, 1e-6 * (double)machine.instructions / seconds);
+    machine_finish(status, reason);
 }
 
 static void load(const char *path) {
@@ -82,6 +79,7 @@ static void reset(const char *path) {
 
 static void enter(unsigned exception) {
     char reason[64];
+    strict_is_on &= exception > HARD_FAULT;
     if (!exception_enter(exception)) {
         snprintf(reason, sizeof reason, "the vector table has no handler for exception %u", exception);
         finish(EXIT_IMAGE_FAILED, exception == HARD_FAULT ? fault_report : reason);
@@ -198,6 +196,9 @@ static void serve(enum stop stop) {
     case STOP_UNALIGNED:
         fault(CFSR_UNALIGNED, "unaligned access");
         break;
+    case STOP_OFFENCE:
+        report_offence(machine.offence);
+        break;
     case STOP_UNDEFINED:
     case STOP_EXCEPTION_RETURN:
         if (cpu_is_thumb())
@@ -244,6 +245,7 @@ int main(int argc, char **argv) {
     load(argv[1]);
     system_map();
     machine_create();
+    machine_follow_data(FOR_FIDELITY, !is_agent);
     reset(argv[1]);
     for (;;) {
         machine.attention_at = attend();

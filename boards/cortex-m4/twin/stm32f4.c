@@ -1,4 +1,5 @@
 #include "stm32f4.h"
+#include "arm-twin/cpu.h"
 #include "arm-twin/machine.h"
 #include "cortex-m4/chip.h"
 #include "cortex-m4/chips/stm32f407/registers.h"
@@ -102,6 +103,8 @@ uint32_t stm32f4_read(uint32_t address) {
 
 void stm32f4_write(uint32_t address, uint32_t value) {
     const uint32_t base = peripheral_of(address);
+    if (base == TIM2_BASE && host_has_deadline())
+        machine_offend("wrote to TIM2, which extends the cycle counter,", cpu_get(UC_ARM_REG_PC));
     if (is_timer(address))
         advance_timer(base);
     if (is_gpio(address, GPIO_BSRR)) {

