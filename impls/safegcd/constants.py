@@ -16,12 +16,13 @@ def proven_divsteps(bits: int) -> int:
 
 def _digits(value: int, bits: int, count: int, *, balanced: bool = False) -> str:
     """The last digit takes what is left. Balanced digits turn the runs of ones in p into zeros."""
-    offset = balanced << bits - 1
+    offset = 1 << bits - 1 if balanced else 0
     digits = []
     for _ in range(count - 1):
         digits.append((value + offset) % (1 << bits) - offset)
         value = (value - digits[-1]) >> bits
-    return "{" + ", ".join(f"{digit:#x}" for digit in [*digits, value]) + "}"
+    # In decimal, since C makes 0x80000000 unsigned, and -0x80000000 with it.
+    return "{" + ", ".join(map(str, [*digits, value])) + "}"
 
 
 def generate(request: Request) -> Generated:

@@ -115,6 +115,7 @@ REPRESENTATIONS = st.sampled_from([32, 64]), st.sampled_from([1, 2]), st.sampled
 @settings(max_examples=8)
 @given(st.integers(128, 1024), *REPRESENTATIONS)
 @example(128, 64, 1, 0)
+@example(182, 64, 1, 0)  # a digit of p is -2^31
 @example(2048, 32, 2, 0)
 def test_any_size_and_representation(bits, word_bits, multiple, spare_bits):
     assert_inverts(bits, word_bits, multiple, spare_bits)
