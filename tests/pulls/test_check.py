@@ -91,7 +91,7 @@ def test_a_new_variant_meets_every_everyday_board_and_its_best(tmp_path):
     )
     assert {"host", "soc-virtual"} <= {driver.board.name for driver in plan.drivers}
     for subject in subjects:
-        assert list(subject.job.suites) == ["kat", "ct", "memory", "cycles"]
+        assert list(subject.job.suites) == ["kat", "prove", "ct", "memory", "cycles"]
         assert {"fp_mul", "fp2_mul"} <= {operation.name for operation in subject.job.suites["kat"]}
         assert subject.job.sandbox.cache
         assert not subject.job.sandbox.builds_only

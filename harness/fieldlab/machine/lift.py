@@ -164,9 +164,15 @@ class Lifter:
         except (pypcode.BadDataError, pypcode.UnimplError, pypcode.LowlevelError, LookupError) as error:
             raise Undecodable from error
         names = {name for name, _, _ in instruction.operations}
-        if SET_MODE in names and (names & {"CALL", "BRANCH"} or code.startswith(_BX_PC)):
+        if SET_MODE in names and self._changes_mode(instruction, is_thumb, code):
             del self._contexts[is_thumb]  # it would decode all that follows the target in the other mode
         return instruction
+
+    def _changes_mode(self, instruction: Instruction, is_thumb: bool, code: bytes) -> bool:
+        """For a target that pypcode knows."""
+        keeps_mode = "COPY", (REGISTER, *self.registers["ISAModeSwitch"]), ((CONSTANT, int(is_thumb), 1),)
+        is_direct = any(name in ("CALL", "BRANCH") for name, _, _ in instruction.operations)
+        return code.startswith(_BX_PC) or (is_direct and keeps_mode not in instruction.operations)
 
     def _vfp_multiple(self, word: int) -> Instruction:
         """pypcode crashes on long lists, and reverses the single-precision registers of a VPUSH."""

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from operator import index
-from typing import Any
+from typing import Any, cast
 
 import gmpy2
+
+from fieldlab.model.oracle.unknowns import Unknown
 
 
 def inverse(a: int, p: int) -> int:
@@ -22,6 +24,13 @@ def square_root(a: int, p: int) -> int:
         return int(gmpy2.powmod(a, (p + 1) // 4, p))
     t = next(t for t in range(p) if not is_square((t * t - a) % p, p))
     return int(gmpy2.lucasv_mod(2 * t, a, (p + 1) // 2, p)) * (p + 1) // 2 % p
+
+
+def integer_of(number: Any) -> int:
+    """Of an Fp or any kind of integer. An unknown stands in for one."""
+    if isinstance(number, Fp):
+        number = number.value
+    return cast(int, number) if isinstance(number, Unknown) else index(number)
 
 
 class _Element:
@@ -55,16 +64,16 @@ class Fp(_Element):
 
     # With an Fp2 on the right, these give way to its reflected operators.
     def __add__(self, other: "Fp | int") -> "Fp":
-        return NotImplemented if isinstance(other, Fp2) else self._reduced(self.value + index(other))
+        return NotImplemented if isinstance(other, Fp2) else self._reduced(self.value + integer_of(other))
 
     def __sub__(self, other: "Fp | int") -> "Fp":
         return self + -other
 
     def __mul__(self, other: "Fp | int") -> "Fp":
-        return NotImplemented if isinstance(other, Fp2) else self._reduced(self.value * index(other))
+        return NotImplemented if isinstance(other, Fp2) else self._reduced(self.value * integer_of(other))
 
     def __truediv__(self, other: "Fp | int") -> "Fp":
-        return NotImplemented if isinstance(other, Fp2) else self * inverse(index(other), self.p)
+        return NotImplemented if isinstance(other, Fp2) else self * inverse(integer_of(other), self.p)
 
     def __pow__(self, exponent: int) -> "Fp":
         base = self if exponent >= 0 else self.inverse()
@@ -97,7 +106,7 @@ class Fp2(_Element):
     p: int
 
     def _of(self, other: "Fp2 | Fp | int") -> "Fp2":
-        return other if isinstance(other, Fp2) else Fp2(index(other), 0, self.p)
+        return other if isinstance(other, Fp2) else Fp2(integer_of(other), 0, self.p)
 
     def __add__(self, other: "Fp2 | Fp | int") -> "Fp2":
         b, p = self._of(other), self.p
@@ -130,7 +139,7 @@ class Fp2(_Element):
 
     @property
     def pair(self) -> tuple[int, int]:
-        return int(self.re), int(self.im)
+        return integer_of(self.re), integer_of(self.im)
 
     def norm(self) -> int:
         return (self.re * self.re + self.im * self.im) % self.p

@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from fieldlab.base.errors import UsageError, shorten
 from fieldlab.model.operations import Kind, Meaning, Value
+from fieldlab.model.oracle.unknowns import Step
 from fieldlab.model.workloads.answers import Record
 from fieldlab.model.workloads.definitions import kinds_of
 from fieldlab.model.workloads.manifest import MAX_STRING_BYTES, Header, Length, Manifest, OperationEntry
@@ -93,6 +94,16 @@ class Code:
             return self._operands(numbers, self._kinds(entry.inputs), p, entry.sample)
 
         return Meaning(expect_all, accepts if entry.accepts else None, sample if entry.sample else None)
+
+    def polynomials(
+        self, operation: str, p: int, flags: Sequence[int]
+    ) -> tuple[list[Step], list[int]] | None:
+        """As Definitions.polynomials."""
+        answer = self.source.ask("polynomials", operation, p, flags)
+        if answer is None:
+            return None
+        steps, outputs = self._checked(answer, tuple[list[Step], list[int]], operation, "its steps")
+        return steps, outputs
 
     def check_known_answers(
         self, p: int, count: int, records: Sequence[Record], call: Callable[[str, list[Value]], Value]

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import itertools
 import traceback
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -12,6 +13,7 @@ from typing import Any
 
 from fieldlab.base.errors import FieldlabError, UsageError
 from fieldlab.model.operations import Kind, Value
+from fieldlab.model.oracle.unknowns import NotPolynomial, Recorder, Step
 from fieldlab.model.workloads.answers import Record
 from fieldlab.model.workloads.manifest import BUILT_IN_KINDS, Manifest
 from fieldlab.model.workloads.values import to_objects, to_values
@@ -85,6 +87,26 @@ class Definitions:
         meaning, (inputs, outputs) = self._with_prime(reference, p), self._operands(operation)
         results = (meaning(*to_objects(inputs, _flat(case), p)) for case in cases)
         return [_flat(to_values(outputs, [each] if len(outputs) == 1 else each, p)) for each in results]
+
+    def polynomials(
+        self, operation: str, p: int, flags: Sequence[int]
+    ) -> tuple[list[Step], list[int]] | None:
+        """The meaning on unknown elements and these flags: its steps, and which of them are its outputs.
+        None if it does anything but add, subtract and multiply."""
+        recorder, positions, settings = Recorder(p), itertools.count(), iter(flags)
+        inputs, _ = self._operands(operation)
+        case: list[Any] = [
+            [next(settings)]
+            if kind.is_number
+            else [recorder.step("input", next(positions)) for _ in range(max(1, kind.elements))]
+            for kind in inputs
+        ]
+        try:
+            (results,) = self.expect_all(operation, p, [case])
+            outputs = list(map(recorder.position_of, results))
+        except (NotPolynomial, Exception):
+            return None
+        return list(recorder.steps), outputs
 
     def accepts(self, operation: str, p: int, case: Sequence[Value], answer: Value) -> bool:
         accepts = self._with_prime(str(self._entries[operation].accepts), p)

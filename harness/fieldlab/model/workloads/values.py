@@ -5,7 +5,7 @@ from operator import index
 from typing import Any
 
 from fieldlab.model.operations import Kind, Value
-from fieldlab.model.oracle.elements import Fp, Fp2
+from fieldlab.model.oracle.elements import Fp, Fp2, integer_of
 
 
 def _take(kind: Kind, numbers: Iterator[int], p: int) -> Any:
@@ -37,7 +37,7 @@ def to_value(kind: Kind, item: Any, p: int) -> Value:
     is_structure = kind.degrees and kind not in (Kind.FP, Kind.FP2)
     numbers: list[int] = []
     for degree, element in zip(kind.degrees or [1], item if is_structure else [item], strict=True):
-        numbers += [index(element) % p] if degree == 1 else (Fp2(0, 0, p) + element).pair
+        numbers += [integer_of(element) % p] if degree == 1 else (Fp2(0, 0, p) + element).pair
     return tuple(numbers)
 
 

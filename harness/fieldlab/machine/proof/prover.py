@@ -1,0 +1,163 @@
+"""Proving one function after another, each on the contracts of those that it calls."""
+
+import itertools
+import sys
+import time
+from collections.abc import Sequence
+
+from fieldlab.machine.executable import Executable
+from fieldlab.machine.isa import ISAS
+from fieldlab.machine.lift import Lifter
+from fieldlab.machine.proof.claims import (
+    Aliasing,
+    Budget,
+    Claim,
+    Exhausted,
+    Outcome,
+    Problem,
+    Program,
+    Unproved,
+)
+from fieldlab.machine.proof.elements import Doubt, Elements
+from fieldlab.machine.proof.polynomials import Ring, variable
+from fieldlab.machine.proof.search import Search
+from fieldlab.machine.proof.simulation import Simulation
+from fieldlab.machine.proof.trace import Binary, Branch, Conduct, Contract, Path, paths
+
+_SEARCH_STEPS = 30_000_000
+_MOST_FOLLOWED = 8  # calls on one path to operations whose contracts are not used
+_EXACT_POWER = 3  # of p, which must exceed both sides of an exact claim
+
+
+class _Attempt:
+    """At one claim, with the contracts that it may use."""
+
+    def __init__(self, prover: "Prover", claim: Claim, shunned: set[str]) -> None:
+        self._prover, self._claim, self._shunned = prover, claim, shunned
+        self._budget = Budget(prover.steps)
+        self.conduct = Conduct()
+        self.callees: set[str] = set()
+        self.unproved_callees: set[str] = set()
+        self._followed = 0
+        self.search: Search | None = None
+
+    def _contract_at(self, address: int) -> Contract | None:
+        name = self._prover.functions.get(address)
+        if name is None or name == self._claim.function or self._claim.is_exact:
+            return None
+        if name not in self._shunned:
+            if contract := self._prover.contract(name):
+                return contract
+            self.unproved_callees.add(name)
+        self._followed += 1
+        if self._followed > _MOST_FOLLOWED:
+            raise Unproved(f"it needs a proof of {name}")
+        return None
+
+    def run(self) -> None:
+        """Raises Unproved or Exhausted, unless the claim holds."""
+        apart, *others = self._claim.aliasings()
+        self._prove(apart)
+        hazards = set(self.conduct.hazards)
+        for aliasing in others:
+            # Where no operand is read after its twin was written, the function runs as if they were apart.
+            if any(aliasing[first] == aliasing[second] for first, second in hazards):
+                self._prove(aliasing)
+
+    def _prove(self, aliasing: Aliasing) -> None:
+        binary, claim = self._prover.binary, self._claim
+        for flags, program in claim.programs:
+            for path in paths(binary, claim, aliasing, flags, self._contract_at, self.conduct, self._budget):
+                self._followed = 0
+                self.callees |= {event.function for event in path.events if not isinstance(event, Branch)}
+                self._prove_path(path, program, aliasing, flags)
+
+    def _prove_path(self, path: Path, program: Program, aliasing: Aliasing, flags: Sequence[int]) -> None:
+        p = self._prover.p
+        ring = Ring(p**_EXACT_POWER if self._claim.is_exact else p, self._budget)
+        elements = Elements(ring, p, self._budget)
+        inputs = list(itertools.chain.from_iterable(path.inputs))
+        for index, element in enumerate(dict.fromkeys(inputs)):
+            elements.introduce(element, variable(index))
+        try:
+            # In order: a call's results are in range only if its arguments were.
+            for event in path.events:
+                if isinstance(event, Branch):
+                    elements.assume(event)
+                    continue
+                arguments = [value for each in event.arguments if (value := elements.value(each)) is not None]
+                if len(arguments) < len(event.arguments):
+                    return
+                for element, result in zip(event.results, ring.run(event.program, arguments), strict=True):
+                    elements.introduce(element, result)
+            expected = ring.run(program, [elements.values[element] for element in inputs])
+            for element, wanted in zip(path.outputs, expected, strict=True):
+                if elements.value(element) not in (None, wanted):
+                    raise Doubt("the result is another polynomial than its meaning", None, element)
+        except Doubt as doubt:
+            self.search = Search(Simulation(p, path, program), elements, doubt, aliasing, tuple(flags))
+            raise
+
+
+class Prover:
+    def __init__(self, problem: Problem) -> None:
+        sys.setrecursionlimit(1_000_000)  # an expression is as deep as its function is long
+        executable, isa = Executable(problem.executable), ISAS[problem.target]
+        self.binary = Binary(executable, isa, Lifter(executable, isa))
+        self.p, self.steps, self._claims = problem.p, problem.steps, problem.claims
+        self.functions = {
+            executable.symbols[name]: name for name in problem.claims if name in executable.symbols
+        }
+        self._contracts: dict[str, Contract | None] = {}
+        self._outcomes: dict[str, Outcome] = {}
+        self._seconds = 0.0  # of all proofs so far
+
+    def contract(self, name: str) -> Contract | None:
+        """None unless it is proved, and while its own proof is under way."""
+        if name not in self._contracts:
+            self.prove(name)
+        return self._contracts[name]
+
+    def prove(self, name: str) -> Outcome:
+        if name not in self._outcomes:
+            self._contracts[name] = None
+            start, before = time.process_time(), self._seconds
+            outcome = self._decide(self._claims[name])
+            outcome.seconds = time.process_time() - start - (self._seconds - before)
+            self._seconds += outcome.seconds
+            self._outcomes[name] = outcome
+        return self._outcomes[name]
+
+    def _decide(self, claim: Claim) -> Outcome:
+        if claim.function not in self.binary.executable.symbols:
+            return Outcome(False, "the image has no symbol of its name")
+        if claim.is_exact and any(
+            each.layout
+            and each.layout.bound**2 > self.p ** (2 * _EXACT_POWER if each.is_output else _EXACT_POWER)
+            for each in claim.parameters
+        ):
+            return Outcome(False, "its operands are too long for this prime")
+        outcome, attempt = self._attempt(claim, set())
+        # A caller may know more of its operands than a callee's contract asks, or need more than it gives.
+        if not outcome.is_proved and attempt.callees:
+            second, _ = self._attempt(claim, attempt.callees)
+            if second.is_proved:
+                return second
+            outcome.witnesses += second.witnesses
+        if not outcome.is_proved:
+            outcome.unproved_callees = sorted(attempt.unproved_callees)
+        return outcome
+
+    def _attempt(self, claim: Claim, shunned: set[str]) -> tuple[Outcome, _Attempt]:
+        attempt = _Attempt(self, claim, shunned)
+        try:
+            attempt.run()
+        except Exhausted:
+            return Outcome(False, f"the proof takes more than {self.steps:,} steps"), attempt
+        except Unproved as obstacle:
+            outcome = Outcome(False, str(obstacle), obstacle.address)
+            if attempt.search:
+                outcome.witnesses = attempt.search.witnesses(Budget(min(self.steps, _SEARCH_STEPS)))
+            return outcome, attempt
+        self._contracts[claim.function] = Contract(claim, attempt.conduct)
+        return Outcome(True, callees=sorted(attempt.callees)), attempt

@@ -1,0 +1,126 @@
+"""`prove`: value and range for all inputs and every aliasing pattern, from the machine code."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from fieldlab.base.errors import Unsupported
+from fieldlab.build.image import Image
+from fieldlab.machine.isa import ISAS
+from fieldlab.machine.proof.apart import prove_apart
+from fieldlab.machine.proof.claims import Outcome, Problem, Witness
+from fieldlab.model.operations import Kind, Operation, Role
+from fieldlab.model.oracle.operands import Stored
+from fieldlab.model.oracle.representations.montgomery import Montgomery
+from fieldlab.model.workloads.contract import Contract
+from fieldlab.suites.common.bench import Bench, Cases
+from fieldlab.suites.common.claims import claim_of
+from fieldlab.suites.common.job import Job, SuiteFailure
+from fieldlab.suites.common.judge import Finding
+from fieldlab.suites.common.replay import counterexample_of, describe
+from fieldlab.suites.common.suite import Suite
+from fieldlab.suites.common.vectors import operand_pool
+from fieldlab.suites.kat import first_finding
+
+# Each operation also runs on this many inputs, so that a proof never stands against the board itself.
+_SPOT_CHECKS = 6
+
+
+def outcomes_of(job: Job, image: Image, names: Sequence[str]) -> dict[str, Outcome]:
+    """Of these operations, and of the unproved callees that hold them up."""
+    composition, contract = image.composition, job.variant.contract
+    target = composition.target.name
+    claims, outcomes = {}, {}
+    for name in composition.providers:
+        operation = contract.operations[name]
+        try:
+            if target not in ISAS:
+                raise Unsupported(f"the prover does not read {target}")
+            claims[name] = claim_of(
+                operation, contract.workloads[operation.workload].code, composition.representation
+            )
+        except Unsupported as reason:
+            if name in names:
+                outcomes[name] = Outcome(False, str(reason))
+    problem, pending = Problem(image.path, target, composition.field.p, claims), list(names)
+    while pending := [name for name in dict.fromkeys(pending) if name not in outcomes]:
+        outcomes |= prove_apart(problem, pending)
+        pending = [callee for name in pending for callee in outcomes[name].unproved_callees]
+    return {name: outcomes[name] for name in dict.fromkeys([*names, *outcomes])}
+
+
+def _operands(bench: Bench, operation: Operation, witness: Witness) -> list[Stored]:
+    flags, integers = iter(witness.flags), iter(witness.integers)
+    operands: list[Stored] = []
+    for parameter in operation.inputs:
+        shape = bench.shape(parameter.kind)
+        if parameter.kind is Kind.FLAG:
+            operands.append((next(flags),))
+        elif isinstance(shape.representation, Montgomery):
+            operands.append(
+                tuple(shape.representation.to_stored(next(integers)) for _ in range(shape.elements))
+            )
+        else:
+            operands.append((next(integers),))
+    return operands
+
+
+def witness_cases(bench: Bench, operation: Operation, outcome: Outcome) -> Iterator[Cases]:
+    for witness in outcome.witnesses:
+        yield Cases.listed(operation, [_operands(bench, operation, witness)], witness.aliasing)
+
+
+def _finding(job: Job, operation: Operation, outcome: Outcome) -> Finding | None:
+    if not outcome.is_proved and not outcome.witnesses:
+        return None
+    bench, rng = job.bench, job.rng("prove", operation.name)
+    if not outcome.is_proved:
+        finding = first_finding(job, bench, witness_cases(bench, operation, outcome))
+        return finding and dataclasses.replace(
+            finding, problem=f"{finding.problem}: {_obstacle(job, outcome)}"
+        )
+    columns = [operand_pool(bench.shape(each.kind), _SPOT_CHECKS, rng) for each in operation.inputs]
+    finding = first_finding(job, bench, [Cases.listed(operation, list(zip(*columns, strict=True)))])
+    return finding and dataclasses.replace(
+        finding, problem=f"{finding.problem}, against what a proof assumes"
+    )
+
+
+def _obstacle(job: Job, outcome: Outcome) -> str:
+    if outcome.address is None:
+        return outcome.obstacle
+    (line,) = job.built.source_lines([outcome.address])
+    return f"{outcome.obstacle} at {job.built.locate(outcome.address)}" + (f", {line}" if line else "")
+
+
+def run(job: Job, operations: Sequence[Operation]) -> str:
+    selected = [operation.name for operation in operations]
+    examples, obstacles = [], dict[str, list[str]]()
+    for name, outcome in outcomes_of(job, job.built, selected).items():
+        if finding := _finding(job, job.variant.contract.operations[name], outcome):
+            examples.append(counterexample_of(job, finding))
+        elif name in selected and outcome.is_proved:
+            callees = f", with the proofs of {', '.join(outcome.callees)}" if outcome.callees else ""
+            job.add_check("prove", "pass", f"proved for all inputs{callees}", op=name)
+        elif name in selected:
+            obstacle = _obstacle(job, outcome)
+            obstacles.setdefault(obstacle, []).append(name)
+            job.add_check("prove", "skip", f"unproved: {obstacle}", op=name)
+    if examples:
+        examples.sort(key=lambda example: job.built.composition.is_inherited(example.op))
+        first, *others = examples
+        also = f"\nAlso failing: {', '.join(example.op for example in others)}" if others else ""
+        raise SuiteFailure(describe(first) + also, examples)
+    if obstacles:
+        reasons = "; ".join(f"{', '.join(names)}: {obstacle}" for obstacle, names in obstacles.items())
+        proved = len(selected) - sum(map(len, obstacles.values()))
+        raise Unsupported(f"unproved: {reasons}" + (f". Proved: the other {proved}" if proved else ""))
+    return f"proved for all inputs and every aliasing pattern: {', '.join(selected)}"
+
+
+def _is_routine(_: Contract, operation: Operation) -> bool:
+    """Inversions, roots, predicates and protocols have no polynomial to prove."""
+    returns = any(Role.RETURNED in parameter.role for parameter in operation.parameters)
+    return not (operation.is_protocol or operation.is_slow or returns)
+
+
+SUITE = Suite(order=30, run=run, gates=True, is_routine=_is_routine)
