@@ -1,5 +1,7 @@
 import json
+import re
 
+import gmpy2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,9 +16,19 @@ P751 = 2**372 * 3**239 - 1
 
 def test_named_primes_match_the_checked_constants():
     checked = json.loads(shared_file("data/primes.json").read_text())["primes"]
-    assert {name: field.p for name, field in named_fields().items()} == {
-        entry["name"]: int(entry["hex"], 16) for entry in checked
-    }
+    for entry in checked:
+        assert named_fields()[entry["name"]].p == int(entry["hex"], 16)
+
+
+def test_every_name_is_of_a_prime_of_its_own():
+    fields = named_fields()
+    assert all(gmpy2.is_prime(field.p) for field in fields.values())
+    assert len(set(fields.values())) == len(fields)
+    assert [parse_field(text).name for text in ("633*2^308-1", "593*2^474-1", "317*2^628-1")] == [
+        f"mike{fields[name].p.bit_length()}" for name in ("mike318", "mike484", "mike637")
+    ]
+    # The first and last words of highctidh's.
+    assert re.fullmatch("ece55ed427012a9.{224}dbe34c5460e36453", f"{fields['ctidh1024'].p:x}")
 
 
 @pytest.mark.parametrize(
