@@ -10,6 +10,8 @@ from fieldlab.base import paths
 from fieldlab.base.c_text import c_array, c_words, header
 from fieldlab.base.errors import Unsupported
 from fieldlab.base.numbers import ceil_div, trailing_zeros
+from fieldlab.kernels.formulas import formula
+from fieldlab.kernels.portable import helper_header
 from fieldlab.model.fields import Field, field_of_prime
 from fieldlab.model.operations import Value
 from fieldlab.model.oracle.drbg import SEED_BYTES, Drbg
@@ -32,7 +34,9 @@ __all__ = [
     "c_words",
     "ceil_div",
     "field_of_prime",
+    "formula",
     "header",
+    "helper_header",
     "inverse",
     "is_square",
     "on_integers",

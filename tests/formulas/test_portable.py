@@ -11,7 +11,7 @@ import pytest
 
 from fieldlab.base.errors import UsageError
 from fieldlab.kernels.formulas import Fp, Fp2, formula
-from fieldlab.kernels.portable import c_function, operations_called
+from fieldlab.kernels.portable import c_function
 
 # Integers modulo 2^64, which is all that the generated C can tell of a field.
 TOY = """
@@ -69,15 +69,15 @@ def test_random_formulas_are_right_however_their_operands_alias(tmp_path):
         assert [*objects[first], *objects[second], objects[third][0]] == expected, c_function(each.graph)
 
 
-def test_repeats_are_shared_dead_steps_dropped_and_outputs_used_as_room():
+def test_repeats_are_shared_dead_steps_dropped_and_temporaries_reused():
     @formula
     def lean(a: Fp2, b: Fp2) -> Fp2:
         _unused = a - b
         return ((a * b + b * a) ** 2) ** 2
 
     code = c_function(lean.graph)
-    assert re.findall(r"fp2_\w+", code) == ["fp2_mul", "fp2_add", "fp2_sqr", "fp2_sqr"]
-    assert "t_0" not in code
+    assert re.findall(r"fp2_[a-z]+", code) == ["fp2_mul", "fp2_add", "fp2_sqr", "fp2_sqr"]
+    assert "fp2 fp2_0;" in code
 
 
 def test_products_are_fused_only_where_nothing_else_needs_them():
@@ -89,8 +89,8 @@ def test_products_are_fused_only_where_nothing_else_needs_them():
     def shared(a: Fp, b: Fp, c: Fp) -> tuple[Fp, Fp]:
         return a * b + b * c, a * b
 
-    assert operations_called(fused.graph) == ["fp_sop2"]
-    assert operations_called(shared.graph) == ["fp_add", "fp_mul"]
+    assert re.findall(r"fp_[a-z]\w+", c_function(fused.graph)) == ["fp_sop2"]
+    assert re.findall(r"fp_[a-z]\w+", c_function(shared.graph)) == ["fp_mul", "fp_mul", "fp_add"]
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ void fp2_sqrt(fp2 *out, const fp2 *a) {
     fp_add(&d, &d, &a->re);
     fp_half(&d, &d);
     /* d = 0 happens only for im = 0, where the other root of the norm gives d = re. */
-    fp_take_if(&d, &a->re, fp_is_zero(&a->im));
+    fp_select(&d, &d, &a->re, fp_is_zero(&a->im));
 
     fp_pow_public(&t, &d, exponent);
     fp_mul(&x, &d, &t);

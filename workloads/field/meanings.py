@@ -2,7 +2,7 @@
 
 from random import Random
 
-from fieldlab.workload import Fp, Fp2, Value, inverse, is_square, on_integers, square_root
+from fieldlab.workload import Fp, Fp2, Value, ceil_div, inverse, is_square, on_integers, square_root
 
 
 @on_integers
@@ -56,6 +56,26 @@ def fp_cswap(p: int, a: Value, b: Value, swap: Value) -> Value:
 
 
 @on_integers
+def fp_sop2(p: int, a: Value, b: Value, c: Value, d: Value) -> Value:
+    return ((a[0] * b[0] + c[0] * d[0]) % p,)
+
+
+@on_integers
+def fp_select(p: int, a: Value, b: Value, take_b: Value) -> Value:
+    return b if take_b[0] else a
+
+
+@on_integers
+def fp_equal(p: int, a: Value, b: Value) -> Value:
+    return (int(a == b),)
+
+
+@on_integers
+def fp_decode_checked(p: int, integer: Value) -> Value:
+    return (integer[0], 1) if integer[0] < p else (0, 0)
+
+
+@on_integers
 def same_value(p: int, a: Value) -> Value:
     return a
 
@@ -98,3 +118,11 @@ def fp_square(p: int, rng: Random) -> list[Fp]:
 
 def fp2_square(p: int, rng: Random) -> list[Fp2]:
     return [Fp2(rng.randrange(p), rng.randrange(p), p) ** 2]
+
+
+def byte_length(p: int) -> int:
+    return ceil_div(p.bit_length(), 8)
+
+
+def reduced_bytes(p: int, rng: Random) -> list[bytes]:
+    return [rng.randrange(p).to_bytes(byte_length(p), "little")]

@@ -1,7 +1,8 @@
 """What follows from the prime: whether it has SIDH, the sizes of its byte strings, and the C's constants."""
 
-from fieldlab.workload import c_array, field_of_prime, header, optimal_strategy
+from fieldlab.workload import c_array, field_of_prime, header, helper_header, optimal_strategy
 
+from .formulas import eval_2_isog
 from .oracle import sike_parameters
 
 # Both exponents must be at least this, so that each side has a real isogeny walk.
@@ -30,7 +31,10 @@ def headers(p: int) -> dict[str, str]:
         macros[f"SIDH_SECRET_{name}_BITS"] = side.secret_bits
         macros[f"SIDH_BASIS_{name}"] = c_array(sike.encode(side.basis))
         macros[f"SIDH_STRATEGY_{name}"] = c_array(strategy.splits)
-    return {"fieldlab/sike_params.h": header("sike_params", macros)}
+    return {
+        "fieldlab/sike_params.h": header("sike_params", macros),
+        "fieldlab/sike_formulas.h": helper_header([eval_2_isog]),
+    }
 
 
 def scalar_a_bytes(p: int) -> int:

@@ -1,6 +1,6 @@
 /* The key encapsulation on top of SIDH. FP_DERIVE_<operation> is defined for each one needed. */
-#include "shake256.h"
 #include <fieldlab/ct.h>
+#include <fieldlab/shake256.h>
 #include <fieldlab/sike.h>
 #include <string.h>
 
@@ -15,9 +15,18 @@ void sike_keygen(uint8_t public_key[SIDH_PUBLIC_KEY_BYTES], uint8_t secret_key[S
 }
 #endif
 
+/* SHAKE256 of `head` followed by `tail`. */
+static inline void hash(uint8_t *out, size_t out_length, const uint8_t *head, size_t head_length,
+                        const uint8_t *tail, size_t tail_length) {
+    fieldlab_shake256 sponge = {0};
+    fieldlab_shake256_absorb(&sponge, head, head_length);
+    fieldlab_shake256_absorb(&sponge, tail, tail_length);
+    fieldlab_shake256_squeeze(&sponge, out, out_length);
+}
+
 /* out = in xor SHAKE256(j) */
 static inline void mask_message(uint8_t *out, const uint8_t *in, const uint8_t j[SIDH_SHARED_BYTES]) {
-    isogeny_shake256(out, SIKE_MESSAGE_BYTES, j, SIDH_SHARED_BYTES, NULL, 0);
+    hash(out, SIKE_MESSAGE_BYTES, j, SIDH_SHARED_BYTES, NULL, 0);
     for (int i = 0; i < SIKE_MESSAGE_BYTES; i++)
         out[i] ^= in[i];
 }
@@ -26,13 +35,11 @@ static inline void mask_message(uint8_t *out, const uint8_t *in, const uint8_t j
 void sike_encaps(uint8_t ciphertext[SIKE_CIPHERTEXT_BYTES], uint8_t shared[SIKE_MESSAGE_BYTES],
                  const uint8_t public_key[SIDH_PUBLIC_KEY_BYTES], const uint8_t coins[SIKE_MESSAGE_BYTES]) {
     uint8_t ephemeral[SIDH_SECRET_A_BYTES], j[SIDH_SHARED_BYTES];
-    isogeny_shake256(ephemeral, sizeof ephemeral, coins, SIKE_MESSAGE_BYTES, public_key,
-                     SIDH_PUBLIC_KEY_BYTES);
+    hash(ephemeral, sizeof ephemeral, coins, SIKE_MESSAGE_BYTES, public_key, SIDH_PUBLIC_KEY_BYTES);
     sidh_keygen_a(ciphertext, ephemeral);
     sidh_agree_a(j, ephemeral, public_key);
     mask_message(ciphertext + SIDH_PUBLIC_KEY_BYTES, coins, j);
-    isogeny_shake256(shared, SIKE_MESSAGE_BYTES, coins, SIKE_MESSAGE_BYTES, ciphertext,
-                     SIKE_CIPHERTEXT_BYTES);
+    hash(shared, SIKE_MESSAGE_BYTES, coins, SIKE_MESSAGE_BYTES, ciphertext, SIKE_CIPHERTEXT_BYTES);
 }
 #endif
 
@@ -46,11 +53,11 @@ void sike_decaps(uint8_t shared[SIKE_MESSAGE_BYTES], const uint8_t ciphertext[SI
     mask_message(message, ciphertext + SIDH_PUBLIC_KEY_BYTES, j);
 
     uint8_t ephemeral[SIDH_SECRET_A_BYTES], reencrypted[SIDH_PUBLIC_KEY_BYTES];
-    isogeny_shake256(ephemeral, sizeof ephemeral, message, sizeof message, public_key, SIDH_PUBLIC_KEY_BYTES);
+    hash(ephemeral, sizeof ephemeral, message, sizeof message, public_key, SIDH_PUBLIC_KEY_BYTES);
     sidh_keygen_a(reencrypted, ephemeral);
     const uint8_t reject = (uint8_t)ct_mask(1 ^ ct_bytes_equal(reencrypted, ciphertext, sizeof reencrypted));
     for (int i = 0; i < SIKE_MESSAGE_BYTES; i++)
         message[i] ^= reject & (message[i] ^ secret_key[i]);
-    isogeny_shake256(shared, SIKE_MESSAGE_BYTES, message, sizeof message, ciphertext, SIKE_CIPHERTEXT_BYTES);
+    hash(shared, SIKE_MESSAGE_BYTES, message, sizeof message, ciphertext, SIKE_CIPHERTEXT_BYTES);
 }
 #endif

@@ -1,6 +1,7 @@
 #include "walk.h"
 #include <fieldlab/helpers.h>
 #include <fieldlab/sike.h>
+#include <fieldlab/sike_formulas.h>
 
 static void point_cswap(point *p, point *q, uint32_t swap) {
     fp_cswap(&p->x.re, &q->x.re, swap);
@@ -53,19 +54,6 @@ static void three_point_ladder(point *sum, const fp2 basis[3], const uint8_t *se
     point_cswap(sum, &other, previous);
 }
 
-/* x -> x (k x - 1) / (x - k) for the kernel's x-coordinate k. */
-static void eval_2_isog(point *p, const point *kernel) {
-    fp2 s, t;
-    fp2_mul(&s, &kernel->x, &p->x);
-    fp2_mul(&t, &kernel->z, &p->z);
-    fp2_sub(&s, &s, &t);
-    fp2_mul(&t, &kernel->z, &p->x);
-    fp2_mul(&p->x, &p->x, &s);
-    fp2_mul(&s, &kernel->x, &p->z);
-    fp2_sub(&t, &t, &s);
-    fp2_mul(&p->z, &p->z, &t);
-}
-
 /* An odd power of 2 needs one isogeny of degree 2. The known answers take it first. */
 static void take_2_isogeny(curve *e, point *generator, point *passengers, int passenger_count) {
     point kernel = *generator;
@@ -74,9 +62,9 @@ static void take_2_isogeny(curve *e, point *generator, point *passengers, int pa
     fp2_sqr(&e->a24_plus, &kernel.x);
     fp2_sqr(&e->c24, &kernel.z);
     fp2_sub(&e->a24_plus, &e->c24, &e->a24_plus);
-    eval_2_isog(generator, &kernel);
+    eval_2_isog(generator, generator, &kernel);
     for (int i = 0; i < passenger_count; i++)
-        eval_2_isog(&passengers[i], &kernel);
+        eval_2_isog(&passengers[i], &passengers[i], &kernel);
 }
 
 /* A step has degree 4 on side A and 3 on side B. */

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fieldlab.base import paths
 from fieldlab.base.cache import folder_of
+from fieldlab.build.formulas import formula_source
 from fieldlab.build.headers import field_headers
 from fieldlab.build.layers import Composition, Layer
 from fieldlab.build.toolchain import warning_flags
@@ -57,6 +58,8 @@ def contract_dirs(composition: Composition) -> list[Path]:
 
 def _workload_unit(composition: Composition, source: Path, wanted: list[str], folders: list[Path]) -> Unit:
     """An operation that is not wanted of this file, and has no guard there, gives way to the variant's."""
+    if source.suffix == ".py":
+        return Unit(formula_source([composition.operations[name] for name in wanted]), None, folders, {}, [])
     unwanted = [
         name
         for name, operation in composition.operations.items()

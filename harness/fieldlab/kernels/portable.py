@@ -1,21 +1,11 @@
 """A formula as C over the field contract."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from fieldlab.kernels.formulas import Formula, Graph, Node, Port
-
-
-@dataclass
-class _Place:
-    """Where a value can lie: an element of an output, or a temporary."""
-
-    expression: str
-    c_type: str
-    free_from: int = 0  # the first step that may write it
-    free_until: float = float("inf")  # the step that writes its final value
 
 
 def _element(port: Port, path: str) -> str:
@@ -53,14 +43,13 @@ def _steps(graph: Graph) -> tuple[dict[int, Node], list[int]]:
     return steps, results
 
 
-def _output_places(graph: Graph, last_use: dict[int, int]) -> list[_Place]:
-    """An element stays untouched until that of every input of its type, which it may be, has been read."""
+def _output_places(graph: Graph, last_use: dict[int, int]) -> list[tuple[str, int]]:
+    """Each element, and the first step that may write it: every input of its type may be the same object."""
     places = []
     for port in graph.outputs:
-        for path, index in port.members.items():
+        for path in port.members:
             twins = (twin.members[path] for twin in graph.inputs if twin.c_type == port.c_type)
-            free_from = max((last_use.get(twin, 0) for twin in twins), default=0)
-            places.append(_Place(_element(port, path), graph.nodes[index].c_type, free_from))
+            places.append((_element(port, path), max((last_use.get(twin, 0) for twin in twins), default=0)))
     return places
 
 
@@ -73,36 +62,26 @@ def _statements(node: Node, out: str, operands: list[str]) -> list[str]:
 
 
 def _body(graph: Graph) -> list[str]:
+    """A temporary is reused from the last step that reads it. A result that comes too early waits in one."""
     steps, results = _steps(graph)
     last_use = {operand: index for index, node in steps.items() for operand in node.operands}
     homes = dict(zip(results, _output_places(graph, last_use), strict=True))
-    for index, home in homes.items():
-        if home.free_from <= index:
-            home.free_until = index
     where = {index: _element(port, path) for port in graph.inputs for path, index in port.members.items()}
-    temporaries: list[_Place] = []
-    lines, late_copies, end = [], [], max(steps) + 1
+    free_from: dict[str, dict[str, float]] = {"fp": {}, "fp2": {}}  # the temporaries of each type
+    lines, late_copies = [], []
     for index, node in steps.items():
-        needed_until = end if index in homes else last_use[index]
-        if index in homes and homes[index].free_until == index:
-            place = homes[index]
+        home, writable_from = homes.get(index, ("", math.inf))
+        if writable_from <= index:
+            where[index] = home
         else:
-            free = (
-                place
-                for place in [*homes.values(), *temporaries]
-                if place.c_type == node.c_type and place.free_from <= index
-            )
-            # A result that waits for the last copies must not lie where one of them goes.
-            fitting = (place for place in free if needed_until <= min(place.free_until, end - 1))
-            waiting = (place for place in free if place in temporaries)
-            place = next(waiting if index in homes else fitting, _Place(f"t_{len(temporaries)}", node.c_type))
-            if place not in [*homes.values(), *temporaries]:
-                temporaries.append(place)
-            if index in homes:
-                late_copies.append(f"{homes[index].expression} = {place.expression};")
-        place.free_from, where[index] = needed_until, place.expression
-        lines += _statements(node, place.expression, [where[operand] for operand in node.operands])
-    declarations = [f"{place.c_type} {place.expression};" for place in temporaries]
+            temporaries = free_from[node.c_type]
+            free = (name for name, step in temporaries.items() if step <= index)
+            where[index] = next(free, f"{node.c_type}_{len(temporaries)}")
+            temporaries[where[index]] = math.inf if home else last_use[index]
+            if home:
+                late_copies.append(f"{home} = {where[index]};")
+        lines += _statements(node, where[index], [where[operand] for operand in node.operands])
+    declarations = [f"{c_type} {', '.join(names)};" for c_type, names in free_from.items() if names]
     unread = [port.name for port in graph.inputs if last_use.keys().isdisjoint(port.members.values())]
     return [*declarations, *(f"(void){name};" for name in unread), *lines, *late_copies]
 
@@ -113,12 +92,6 @@ def c_function(graph: Graph, prefix: str = "") -> str:
     parameters += [f"const {port.c_type} *{port.name}" for port in graph.inputs]
     body = "".join(f"    {line}\n" for line in _body(graph))
     return f"{prefix}void {graph.name}({', '.join(parameters)}) {{\n{body}}}\n"
-
-
-def operations_called(graph: Graph) -> list[str]:
-    steps, _ = _steps(graph)
-    called = (node for node in steps.values() if node.action != "copy")
-    return sorted({"fp_neg" if node.action == "neg" else f"{node.c_type}_{node.action}" for node in called})
 
 
 def helper_header(formulas: Iterable[Formula[..., Any]]) -> str:

@@ -108,6 +108,8 @@ class Operation:
     requires: Callable[[int], str | None] | None = field(default=None, repr=False)  # p -> why not
     header: str | None = None
     sources: tuple[Path, ...] = ()  # portable C: the first defines it, and the others help
+    # Where its one source is Python: the formula's graph, as plain data
+    formula: Callable[[], object] | None = field(default=None, repr=False)
     needs: tuple[str, ...] = ()  # the operations that those call
 
     @property

@@ -1,9 +1,11 @@
 """Operands solved for, so that a result or an intermediate value is the structured one."""
 
+import itertools
 import math
 from collections.abc import Callable
 from random import Random
 
+from fieldlab.base.numbers import round_up
 from fieldlab.model.oracle.elements import Fp2, inverse, is_square, square_root
 from fieldlab.model.oracle.operands import Stored
 from fieldlab.model.oracle.patterns import patterned
@@ -25,6 +27,11 @@ class Solver:
     def __init__(self, representation: Representation, rng: Random) -> None:
         self._representation, self._rng, self._p = representation, rng, representation.p
         self._edges = representation.edges()
+        # Each 32-bit word takes its turn, so that a small budget too reaches as many as it can.
+        self._stored_words = itertools.cycle(reversed(range(0, 8 * representation.size, 32)))
+        self._value_words = itertools.cycle(reversed(range(0, self._p.bit_length(), 32)))
+        p, top = self._p, 1 << self._p.bit_length()
+        self._boundaries = itertools.cycle((p, p - 1, p + 1, top, top + p - 1, 2 * p, top - 1, -1))
         self._strategies: dict[str, list[Callable[[], Case]]] = {
             "fp_add": [lambda: self._second_operand(lambda a, result: result - a)],
             "fp_sub": [lambda: self._second_operand(lambda a, result: a - result)],
@@ -36,6 +43,14 @@ class Solver:
             "fp_sqr": [lambda: self._only_operand(self._nearby_root)],
             "fp_encode": [lambda: [(self._form(patterned(rng, self._p.bit_length(), 32)),)]],
             "fp_decode": [lambda: [(self._target(),)]],
+            "fp_sop2": [self._with_sum_of_products],
+            "fp_equal": [
+                self._same_value,
+                self._one_stored_word_apart,
+                self._one_value_word_apart,
+                self._two_stored_words_apart,
+            ],
+            "fp_decode_checked": [self._beside_p, self._one_word_from_p, self._one_word_from_p],
             "fp2_add": [lambda: self._second_fp2_operand(lambda a, result: result - a)],
             "fp2_sub": [lambda: self._second_fp2_operand(lambda a, result: a - result)],
             "fp2_mul": [lambda: self._second_fp2_operand(lambda a, result: result / a), self._cancelling_fp2],
@@ -51,6 +66,11 @@ class Solver:
         self._strategies["mp_mul"] = factors
         factors = [*factors, products.with_partial_sum, products.with_partial_sum]
         self._strategies["fp_mul"] += factors
+        self._strategies["fp_sop2"] += [
+            lambda: self._rng.choice(factors)() + self._rng.choice(factors)(),
+            lambda: products.alone_in_sum(self._rng.choice(factors)()),
+            lambda: products.split_in_sum(self._rng.choice(factors)()),
+        ]
         self._strategies["fp_sqr"] += [products.root_of_low_half, products.root_of_high_half]
         self._strategies["fp_redc"] = [products.reducing_to_edge]
         self._strategies["fp2_mul"] += [lambda: self._interleaved(self._rng.choice(factors))]
@@ -90,6 +110,57 @@ class Solver:
     def _second_operand(self, solve: Callable[[int, int], int]) -> Case:
         a = self._free()
         return [(a,), (self._form(solve(self._representation.value(a), self._target())),)]
+
+    def _with_sum_of_products(self) -> Case:
+        stored = [self._free() for _ in "abc"]
+        a, b, c = map(self._representation.value, stored)
+        return [(each,) for each in (*stored, self._form((self._target() - a * b) * inverse(c, self._p)))]
+
+    def _either_way(self, a: int, b: int) -> Case:
+        return [(each,) for each in self._rng.sample((a, b), 2)]
+
+    def _same_value(self) -> Case:
+        """In two forms, where it has them."""
+        a = self._free()
+        others = [form for form in self._representation.forms(self._representation.value(a)) if form != a]
+        return self._either_way(a, self._rng.choice(others or [a]))
+
+    def _stored_apart(self, *words: int) -> Case:
+        """The same bit differs in each of these words, if the range has room for that."""
+        representation = self._representation
+        for bits in (32, 32, 16, 8, 4, 2, 1, 1):
+            a, bit = representation.uniform(self._rng), self._rng.randrange(bits)
+            if representation.in_range(b := a ^ sum(1 << word + bit for word in set(words))):
+                return self._either_way(a, b)
+        return self._one_value_word_apart()
+
+    def _one_stored_word_apart(self) -> Case:
+        return self._stored_apart(next(self._stored_words))
+
+    def _two_stored_words_apart(self) -> Case:
+        """These differences cancel in code that gathers them with an exclusive or."""
+        low, high = (self._rng.randrange(0, 8 * self._representation.size, 64) for _ in "ab")
+        return self._stored_apart(low, high) if low != high else self._one_value_word_apart()
+
+    def _bit_in_next_word(self) -> int:
+        word = next(self._value_words)
+        return 1 << self._rng.randrange(word, min(word + 32, self._p.bit_length()))
+
+    def _one_value_word_apart(self) -> Case:
+        value = self._rng.randrange(self._p)
+        return self._either_way(self._form(value), self._form(value + self._bit_in_next_word()))
+
+    def _encoded(self, integer: int) -> Case:
+        return [(integer % (1 << round_up(self._p.bit_length(), 8)),)]
+
+    def _beside_p(self) -> Case:
+        return self._encoded(next(self._boundaries))
+
+    def _one_word_from_p(self) -> Case:
+        """Above one bit it is p, and that bit decides. The bits below it often point the other way."""
+        bit = self._bit_in_next_word()
+        below = self._rng.choice((0, bit - 1, self._p % bit, self._rng.randrange(bit)))
+        return self._encoded((self._p ^ bit) & -bit | below)
 
     def _fp2_target(self) -> Fp2:
         return Fp2(self._target(), self._target(), self._p)
@@ -154,6 +225,16 @@ class _ProductSolver:
         span, a = 1 << representation.limb_bits * rows, rng.randrange(representation.bound)
         b = self._edge() * span * inverse(a % span, representation.p) % representation.p
         return self._stored(*rng.sample((a, b), 2))
+
+    def alone_in_sum(self, factors: Case) -> Case:
+        nothing = self._stored(0, self._edge())
+        return self._rng.choice((factors + nothing, nothing + factors))
+
+    def split_in_sum(self, factors: Case) -> Case:
+        """Two products whose sum, as integers, is this one."""
+        a, b = (self._representation.to_integer(factor) for (factor,) in factors)
+        part = self._rng.randint(0, a)
+        return self._stored(part, b, a - part, b)
 
     def alone_in_fp2_product(self, factors: Case) -> Case:
         """With one part of each operand zero, fused code adds nothing else to this product's sums."""

@@ -1,5 +1,6 @@
 """A workload's Python, at work in this process. Only plain data goes in and out, so it can be another's."""
 
+import dataclasses
 import importlib
 import inspect
 import itertools
@@ -117,6 +118,12 @@ class Definitions:
         inputs, _ = self._operands(operation)
         sample = self.function(str(self._entries[operation].sample))
         return _flat(to_values(inputs, sample(p, Random(seed)), p))
+
+    def graph(self, operation: str) -> dict[str, Any]:
+        reference = str(self._entries[operation].formula)
+        if (graph := getattr(self.function(reference), "graph", None)) is None:
+            raise UsageError(f"{self._folder / reference} is not marked with @formula")
+        return dataclasses.asdict(graph)
 
     def check(self, p: int, count: int, records: Sequence[dict[str, Any]], on_board: BoardCall) -> Any:
         def call(operation: str, *arguments: Any) -> Any:

@@ -42,6 +42,7 @@ class OperationEntry(Table):
     sample: Function | None = None
     requires: Function | None = None
 
+    formula: Function | None = None
     sources: list[str] = []
     needs: list[str] | None = None
     products: Cost = 0
@@ -125,7 +126,9 @@ def read_manifest(folder: Path) -> Manifest:
         where = f"{path}: [[operation]] {number}"
         entry = validate(OperationEntry, table, where)
         _check_operands(entry, [*BUILT_IN_KINDS, *manifest.shapes], where)
-        _check_functions(folder, entry, ["meaning", "accepts", "sample", "requires"], where)
+        _check_functions(folder, entry, ["meaning", "accepts", "sample", "requires", "formula"], where)
+        if entry.formula and entry.sources:
+            raise UsageError(f"{where}: its C comes from either `formula` or `sources`, and it has both")
         for source in entry.sources:
             _check_file(folder, source, ".c", f"{where}: key 'sources'")
         if entry.group == "protocol" and manifest.known_answers is None:

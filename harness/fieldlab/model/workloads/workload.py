@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from fieldlab.base.cache import files_digest, visible_files
@@ -15,6 +15,11 @@ from fieldlab.model.workloads.manifest import MANIFEST, Manifest, OperationEntry
 
 # Where a manifest gives no cost, an operation is taken to call each one that it needs this often.
 _ASSUMED_CALLS = 4
+# What a formula's C may call, by the degree of its elements. Its graph is recorded only when it is built.
+_FORMULA_NEEDS = {
+    1: ["fp_add", "fp_sub", "fp_neg", "fp_mul", "fp_sqr", "fp_sop2"],
+    2: ["fp2_add", "fp2_sub", "fp_neg", "fp2_mul", "fp2_sqr"],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +77,7 @@ def _chain(entry: OperationEntry, kinds: Mapping[str, Kind]) -> Chain:
     return Chain.IN_PLACE if works_in_place and inputs[: len(outputs)] == outputs else Chain.REPEATED
 
 
-def _needs(entry: OperationEntry, folder: Path, names: list[str]) -> list[str]:
+def _needs(entry: OperationEntry, folder: Path, kinds: Mapping[str, Kind], names: list[str]) -> list[str]:
     """Unless the manifest lists them, the operations that its sources name."""
     for name in entry.needs or []:
         if name not in names:
@@ -81,6 +86,9 @@ def _needs(entry: OperationEntry, folder: Path, names: list[str]) -> list[str]:
             )
     if entry.needs is not None:
         return entry.needs
+    if entry.formula:
+        degrees = {degree for shape in entry.inputs.values() for degree in kinds[shape].degrees}
+        return sorted({name for degree in degrees for name in _FORMULA_NEEDS[degree]})
     code = re.sub(
         r"/\*.*?\*/|//[^\n]*", "", "\n".join(read_text(folder / name) for name in entry.sources), flags=re.S
     )
@@ -94,7 +102,8 @@ def operations_of(
     """`earlier` are those of the workloads before it, and `names` those of all."""
     code, operations = workload.code, dict[str, Operation]()
     for entry in workload.manifest.operation:
-        needs = _needs(entry, workload.folder, names)
+        needs = _needs(entry, workload.folder, code.kinds, names)
+        sources = [entry.formula.partition(":")[0]] if entry.formula else entry.sources
         products, per_bit = entry.products, entry.products_per_bit
         if not (products or per_bit):
             needed = [known for name in needs if (known := operations.get(name) or earlier.get(name))]
@@ -111,7 +120,8 @@ def operations_of(
             meaning=code.meaning(entry),
             requires=partial(code.why_not, entry.requires) if entry.requires else None,
             header=entry.header or workload.manifest.header,
-            sources=tuple(workload.folder / name for name in entry.sources),
+            sources=tuple(workload.folder / name for name in sources),
+            formula=cache(partial(code.source.ask, "graph", entry.name)) if entry.formula else None,
             needs=tuple(needs),
         )
     return operations

@@ -1,13 +1,7 @@
-/* FIPS 202, written for brevity: a SIKE operation permutes only about ten times. Lane (x, y) is lanes[x + 5
- * y]. */
-#include "shake256.h"
+/* FIPS 202, written for brevity: a scheme permutes a few dozen times. Lane (x, y) is lanes[x + 5 y]. */
+#include <fieldlab/shake256.h>
 
 #define RATE_BYTES 136
-
-struct sponge {
-    uint64_t lanes[25];
-    size_t position;
-};
 
 static inline uint64_t rotate(uint64_t lane, unsigned bits) {
     return lane << (bits & 63) | lane >> (-bits & 63);
@@ -49,7 +43,7 @@ static void chi(uint64_t lanes[25]) {
     }
 }
 
-static void permute(struct sponge *sponge) {
+static void permute(fieldlab_shake256 *sponge) {
     uint8_t lfsr = 1; /* x^8 + x^6 + x^5 + x^4 + 1 gives the round constants' bits */
     for (int round = 0; round < 24; round++) {
         theta(sponge->lanes);
@@ -63,11 +57,11 @@ static void permute(struct sponge *sponge) {
     sponge->position = 0;
 }
 
-static void mix_in(struct sponge *sponge, size_t position, uint8_t byte) {
+static void mix_in(fieldlab_shake256 *sponge, size_t position, uint8_t byte) {
     sponge->lanes[position / 8] ^= (uint64_t)byte << (8 * (position % 8));
 }
 
-static void absorb(struct sponge *sponge, const uint8_t *bytes, size_t length) {
+void fieldlab_shake256_absorb(fieldlab_shake256 *sponge, const uint8_t *bytes, size_t length) {
     for (size_t i = 0; i < length; i++) {
         mix_in(sponge, sponge->position++, bytes[i]);
         if (sponge->position == RATE_BYTES)
@@ -75,16 +69,16 @@ static void absorb(struct sponge *sponge, const uint8_t *bytes, size_t length) {
     }
 }
 
-void isogeny_shake256(uint8_t *out, size_t out_length, const uint8_t *head, size_t head_length,
-                      const uint8_t *tail, size_t tail_length) {
-    struct sponge sponge = {{0}, 0};
-    absorb(&sponge, head, head_length);
-    absorb(&sponge, tail, tail_length);
-    mix_in(&sponge, sponge.position, 0x1F);
-    mix_in(&sponge, RATE_BYTES - 1, 0x80);
-    for (size_t i = 0; i < out_length; i++) {
-        if (i % RATE_BYTES == 0)
-            permute(&sponge);
-        out[i] = (uint8_t)(sponge.lanes[i % RATE_BYTES / 8] >> (8 * (i % 8)));
+void fieldlab_shake256_squeeze(fieldlab_shake256 *sponge, uint8_t *out, size_t length) {
+    if (!sponge->is_squeezing) {
+        mix_in(sponge, sponge->position, 0x1F);
+        mix_in(sponge, RATE_BYTES - 1, 0x80);
+        sponge->position = RATE_BYTES;
+        sponge->is_squeezing = 1;
+    }
+    for (size_t i = 0; i < length; i++, sponge->position++) {
+        if (sponge->position == RATE_BYTES)
+            permute(sponge);
+        out[i] = (uint8_t)(sponge->lanes[sponge->position / 8] >> (8 * (sponge->position % 8)));
     }
 }
