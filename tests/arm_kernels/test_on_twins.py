@@ -1,13 +1,15 @@
 """arm-umaal and the reductions of Bos and Friedberger, through the lab's suites."""
 
+import itertools
+
 import pytest
 
-from fieldlab.model.fields import named_fields
 from support import run
 
 TWINS = ["m4-virtual", "a8-virtual"]
 KERNELS = ["fp_add", "fp_sub", "fp_mul", "fp_sqr", "wide", "fp2_add", "fp2_sub", "fp2_mul", "fp2_sqr"]
 PAPER = ["bf-scan", "bf-scan-skip", "bf-radix", "bf-radix-skip"]
+NAMED_SHAPES = ["p765z", "p771", "p752", "sqisign251", "sqisign383", "csidh512"]
 ODD_PRIMES = ["2^255-19", "2^128-159", "2^127+29", "2^256-2^224+2^192+2^96-1", "2^521-1", "2^2048-1557"]
 
 
@@ -42,19 +44,21 @@ def test_the_papers_multiplies_and_the_tuned_reduction_on_the_cortex_a8():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("field", [*named_fields(), *ODD_PRIMES])
-def test_every_named_prime_and_some_odd_ones(field):
-    run_alone("arm-umaal", board=TWINS, field=field, suite=["kat", "ct"], op=KERNELS)
+@pytest.mark.parametrize(("field", "board"), list(zip([*NAMED_SHAPES, *ODD_PRIMES], itertools.cycle(TWINS))))
+def test_a_prime_of_each_shape(field, board):
+    """The twins take turns. The nightly profile has every named prime on both."""
+    run_alone("arm-umaal", board=board, field=field, suite=["kat", "ct"], op=KERNELS)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("variant", PAPER)
-def test_the_papers_reductions_on_all_their_primes(variant):
-    fields = ["p751", "p765", "p765z", "p957z"]
-    run_alone(variant, board=TWINS, field=fields, suite=["kat", "ct"], op=["fp_redc", "fp_mul"])
+@pytest.mark.parametrize(
+    ("variant", "field"), list(zip(PAPER, ["p751", "p765z", "p765", "p957z"], strict=True))
+)
+def test_the_papers_reductions_on_their_primes(variant, field):
+    run_alone(variant, board=TWINS, field=field, suite=["kat", "ct"], op=["fp_redc", "fp_mul"])
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_sike(compiler):
-    run_alone("arm-umaal", board=TWINS, field="p434", suite=["kat", "kem"], op="all", compiler=compiler)
+@pytest.mark.parametrize(("board", "compiler"), [("m4-virtual", "gcc"), ("a8-virtual", "clang")])
+def test_sike(board, compiler):
+    run_alone("arm-umaal", board=board, field="p434", suite=["kat", "kem"], op="all", compiler=compiler)

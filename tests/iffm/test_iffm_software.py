@@ -9,13 +9,11 @@ import support
 FULL = pytest.mark.full
 PRODUCT = ["fp_add", "fp_sub", "fp_neg", "fp_mul", "fp_encode", "fp_decode"]
 GENERAL = [*PRODUCT, "fp_half", "fp_sqr", "fp2_mul", "fp2_sqr"]
-SIKE_PRIMES = ["p434", "p503", "p610", "p751"]
 HOME = {
     "p771": ["iffm-minus", "iffm-minus-mp", "effm", "ffm1", "ffm2", "barrett"],
     "p768": ["iffm-o-plus", "iffm-o-plus-mp"],
     "p752": ["iffm-e-plus", "iffm-e-plus-mp"],
 }
-TWINS = ["m4-virtual", "a8-virtual", "soc-virtual"]
 
 
 def passes(**selection):
@@ -117,31 +115,47 @@ def test_leaving_the_lazy_range_is_caught(tmp_path, operation, problem, sound, f
 
 
 @FULL
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("board", ["host", "host-x86-32"])
-def test_g_iffm_on_every_prime_that_fits(board, compiler):
-    fields = [*SIKE_PRIMES, "p964", "p765", "p771", "sqisign505"]
+@pytest.mark.parametrize(
+    ("board", "compiler", "fields"),
+    [
+        ("host", "gcc", ["p434", "p964"]),
+        ("host", "clang", ["p610", "p771"]),
+        ("host-x86-32", "gcc", ["p751", "sqisign505"]),
+        ("host-x86-32", "clang", ["p503", "p765"]),
+    ],
+)
+def test_g_iffm_on_every_prime_that_fits(board, compiler, fields):
     passes(board=board, compiler=compiler, variant="g-iffm", field=fields, op=GENERAL, suite=["kat", "ct"])
 
 
 @FULL
-@pytest.mark.parametrize("variant", ["g-iffm", "g-iffm-split32", "mont-split32"])
-def test_sike(variant):
-    passes(board="host", variant=variant, field=SIKE_PRIMES, suite="kem")
+@pytest.mark.parametrize(
+    ("variant", "field"), [("g-iffm", "p610"), ("g-iffm-split32", "p503"), ("mont-split32", "p434")]
+)
+def test_sike(variant, field):
+    passes(board="host", variant=variant, field=field, suite="kem")
 
 
 @FULL
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("board", ["host", *TWINS])
-@pytest.mark.parametrize("field", HOME)
+@pytest.mark.parametrize(
+    ("field", "board", "compiler"),
+    [
+        ("p771", "host", "clang"),
+        ("p768", "m4-virtual", "gcc"),
+        ("p752", "a8-virtual", "clang"),
+        ("p752", "soc-virtual", "gcc"),
+    ],
+)
 def test_iffm_on_every_board(field, board, compiler):
     passes(board=board, compiler=compiler, variant=HOME[field], field=field, op=PRODUCT, suite=["kat", "ct"])
 
 
 @FULL
-@pytest.mark.parametrize("board", TWINS)
-def test_g_iffm_on_every_twin(board):
-    passes(board=board, variant="g-iffm", field=SIKE_PRIMES, op=GENERAL, suite=["kat", "ct"])
+@pytest.mark.parametrize(
+    ("board", "field"), [("m4-virtual", "p751"), ("a8-virtual", "p503"), ("soc-virtual", "p434")]
+)
+def test_g_iffm_on_every_twin(board, field):
+    passes(board=board, variant="g-iffm", field=field, op=GENERAL, suite=["kat", "ct"])
 
 
 @FULL

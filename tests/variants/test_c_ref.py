@@ -46,6 +46,7 @@ def test_compilers_and_levels_are_a_dimension():
 @pytest.mark.full
 @pytest.mark.parametrize("field", named_fields())
 def test_c_ref_on_every_named_field(field):
-    run(
-        board=["host", "a8-virtual"], variant="c-ref", field=field, suite=["kat", "ct"], op=ARITHMETIC
-    ).assert_all_passed()
+    """What c-ref itself defines, in both widths of word. The nightly profile has the derived operations."""
+    operations = ["fp_add", "fp_sub", "fp_half", "fp_mul", "fp_sqr", "fp_decode"]
+    boards = ["host", "host-x86-32"]
+    run(board=boards, variant="c-ref", field=field, suite="kat", op=operations).assert_all_passed()

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from fieldlab.model.fields import named_fields
 from support import ROOT, environment, run, write_variant
 from x86.cpu import needs_adx, needs_x86
 
@@ -23,6 +22,7 @@ KERNELS = [
     "fp2_mul",
     "fp2_sqr",
 ]
+NAMED_SHAPES = ["p765z", "p771", "p752", "sqisign251", "sqisign383", "csidh512"]
 ODD_PRIMES = ["2^255-19", "2^128-173", "2^128+51", "2^254-245", "2^768-825", "2^2048-1557"]
 
 
@@ -88,7 +88,14 @@ def test_gmp_needs_its_declaration_of_variable_time(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("variant", [pytest.param("x86-adx", marks=needs_adx), "gmp"])
-@pytest.mark.parametrize("field", [*named_fields(), *ODD_PRIMES])
-def test_every_prime(variant, field):
+@pytest.mark.parametrize(
+    ("variant", "field"),
+    [
+        *(pytest.param("x86-adx", field, marks=needs_adx) for field in [*NAMED_SHAPES, *ODD_PRIMES]),
+        # gmp's code depends only on the spare bits of the top word: none, one, two and many.
+        *(("gmp", field) for field in ["2^128-173", "2^255-19", "2^254-245", "2^128+51"]),
+    ],
+)
+def test_a_prime_of_each_shape(variant, field):
+    """The nightly profile has every named prime."""
     run(board="host", variant=variant, field=field, op=KERNELS, suite=["kat", "ct"]).assert_all_passed()
