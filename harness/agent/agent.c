@@ -6,7 +6,7 @@
 
 #define PROTOCOL_VERSION 2
 
-enum request_kind { HELLO = 1, WRITE, PREPARE, LIST, DIGEST, TIME, WATCH, STACK, STRICT, STATICS };
+enum request_kind { HELLO = 1, WRITE, PREPARE, LIST, DIGEST, TIME, WATCH, STACK, STRICT, STATICS, INSPECT };
 enum reply_kind { DONE = 0x80, STARTED, DAMAGED, REFUSED, FAULT };
 
 static struct frame received;
@@ -90,6 +90,8 @@ static uint32_t *serve(uint32_t *out) {
         return run(command_strict, out);
     case STATICS:
         return run(command_statics, out);
+    case INSPECT:
+        return run(command_inspect, out);
     default:
         return NULL;
     }

@@ -60,4 +60,7 @@ command command_watch;
 /* One call on a painted stack; the bytes it used. Option: where the free part of the arena starts. */
 command command_stack;
 
+/* What `ct` needs to follow a call outside the board. Options: what, and its two numbers. */
+command command_inspect;
+
 #endif

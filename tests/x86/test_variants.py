@@ -27,18 +27,16 @@ ODD_PRIMES = ["2^255-19", "2^128-173", "2^128+51", "2^254-245", "2^768-825", "2^
 
 
 @needs_adx
-def test_x86_adx_passes_every_check_and_valgrind_really_runs_it():
+def test_x86_adx_passes_every_check_and_ct_really_follows_it():
     outcome = run(board="host", variant="x86-adx", field="p434", op="all", suite=["kat", "ct", "kem"])
     outcome.assert_all_passed()
     assert not outcome.checks(suite="ct", verdict="skip")
     detail = outcome.check(suite="ct")["detail"]
-    assert all(
-        word in detail for word in ("Valgrind", "fp_mul", "fp_sqr", "fp2_mul", "fp_inv", "sike_decaps")
-    )
+    assert all(word in detail for word in ("followed through", "fp_mul", "fp2_mul", "fp_inv", "sike_decaps"))
 
 
 @needs_adx
-def test_valgrind_follows_a_secret_through_the_adx_code(tmp_path):
+def test_ct_follows_a_secret_through_the_adx_code(tmp_path):
     leak = """void fp_neg(fp *out, const fp *a) {
         static const fp zero;
         fp square;

@@ -10,6 +10,7 @@ SECTIONS {
     .text : {
         KEEP(*(.start))
         */agent.o(.text*) */frame.o(.text*) */sweep.o(.text*) */strict.o(.text*) */statics.o(.text*)
+        */inspect.o(.text*)
         */soc_start.o(.text*) */rv32.o(.text*)
         *(.text.board_read .text.board_write .text.board_watch_* .text.board_strict_* .text.soc_report_trap)
         *(.text.command_watch .text.command_stack .text.call_[!l]*)

@@ -21,7 +21,17 @@ from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags
 EMPTY = "agent_empty"
 KNOWN_FRAMES = {"agent_frame_small": 64, "agent_frame_large": 1024}
 
-_AGENT_SOURCES = ("agent.c", "call.c", "frame.c", "measure.c", "rows.c", "statics.c", "strict.c", "sweep.c")
+_AGENT_SOURCES = (
+    "agent.c",
+    "call.c",
+    "frame.c",
+    "inspect.c",
+    "measure.c",
+    "rows.c",
+    "statics.c",
+    "strict.c",
+    "sweep.c",
+)
 _ADDRESSES_AT_ONCE = 20_000
 
 

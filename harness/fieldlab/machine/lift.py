@@ -28,6 +28,7 @@ SET_MODE = "CALLOTHER:setISAMode"  # Arm: the register TB says whether the next 
 _LONGEST_BYTES = 18  # an IT instruction and the four that it covers
 _ELSEWHERE = 0x2AAA_AAA4
 _BX_PC = b"\x78\x47"
+_BLX_TO_THUMB = (b"\xfa", b"\xfb")  # its top byte
 
 
 class Undecodable(Exception):
@@ -82,7 +83,7 @@ def _halfword(code: bytes, offset: int) -> int:
     return int.from_bytes(code[offset : offset + 2], "little")
 
 
-def _thumb_starts(code: bytes) -> list[int]:
+def thumb_starts(code: bytes) -> list[int]:
     """The offsets of the first instruction and, if that is an IT, of those that it covers."""
     first = _halfword(code, 0)
     mask = first & 15 if first >> 8 == 0xBF else 0
@@ -113,6 +114,14 @@ class Lifter:
         self._met_once: dict[tuple[bool, bytes], Instruction] = {}
         self._anywhere: dict[tuple[bool, bytes], Instruction] = {}
 
+    def switch_to(self, executable: Executable) -> None:
+        """Keeps what it has learnt about instructions that lift alike anywhere."""
+        self._executable = executable
+        self._at.clear()
+        self._met_once.clear()
+        if self._isa.has_thumb:
+            self._contexts.clear()  # they remember, by address, the instructions that an IT covers
+
     def _context(self, is_thumb: bool) -> pypcode.Context:
         if is_thumb not in self._contexts:
             self._contexts[is_thumb] = pypcode.Context(self._isa.language)
@@ -129,7 +138,7 @@ class Lifter:
 
     def _lift(self, address: int, is_thumb: bool) -> Instruction:
         code = self._executable.read(address, _LONGEST_BYTES)
-        starts = _thumb_starts(code) if is_thumb else [0]
+        starts = thumb_starts(code) if is_thumb else [0]
         if self._isa.has_thumb:
             for start in starts:
                 first, second = _halfword(code, start), _halfword(code, start + 2)
@@ -138,6 +147,8 @@ class Lifter:
                     if len(starts) > 1 or word >> 28 != 14:
                         raise Undecodable  # conditional
                     return self._vfp_multiple(word)
+            if not is_thumb and code[3:4] in _BLX_TO_THUMB:
+                return self._call_of_thumb(code, address)
         if len(starts) > 1:
             return self._translate(code, address, is_thumb, len(starts))
 
@@ -173,6 +184,17 @@ class Lifter:
         keeps_mode = "COPY", (REGISTER, *self.registers["ISAModeSwitch"]), ((CONSTANT, int(is_thumb), 1),)
         is_direct = any(name in ("CALL", "BRANCH") for name, _, _ in instruction.operations)
         return code.startswith(_BX_PC) or (is_direct and keeps_mode not in instruction.operations)
+
+    def _call_of_thumb(self, code: bytes, address: int) -> Instruction:
+        """pypcode omits the change of mode, and would decode all Arm code beyond the target as Thumb."""
+        target = address + 8 + 4 * int.from_bytes(code[:3], "little", signed=True) + 2 * (code[3] & 1)
+        operations: tuple[Operation, ...] = (
+            ("COPY", (REGISTER, *self.registers["lr"]), ((CONSTANT, address + 4, 4),)),
+            ("COPY", (REGISTER, *self.registers["TB"]), ((CONSTANT, 1, 1),)),
+            (SET_MODE, None, ()),
+            ("CALL", None, ((RAM, target, 4),)),
+        )
+        return Instruction(4, operations)
 
     def _vfp_multiple(self, word: int) -> Instruction:
         """pypcode crashes on long lists, and reverses the single-precision registers of a VPUSH."""

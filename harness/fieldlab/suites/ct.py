@@ -2,14 +2,16 @@
 
 import contextlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from random import Random
 
-from fieldlab.base.errors import VariantFailure
+from fieldlab.base.errors import Unsupported, VariantCrash, VariantFailure
 from fieldlab.boards.driver import Watcher
 from fieldlab.model.operations import Level, Operation, Role
 from fieldlab.model.oracle.solving import Solver
 from fieldlab.suites.common import leaks
 from fieldlab.suites.common.bench import Bench, open_bench
+from fieldlab.suites.common.following import Finding, InspectedBoard, may_declassify, open_follower
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.leaks import Row
 from fieldlab.suites.common.samples import sample_inputs
@@ -18,6 +20,8 @@ from fieldlab.suites.common.vectors import operand_pool
 
 # Valgrind follows secrecy, not values: a clean path is the path of every input.
 _VALGRIND_INPUTS = 2
+_LEAKS_DESCRIBED = 8
+_FOLLOWED = "secrets followed through the instructions, for all their values"
 
 
 def _uniform_rows(bench: Bench, operation: Operation, count: int, rng: Random) -> Sequence[Row]:
@@ -68,27 +72,104 @@ def _method(job: Job) -> str:
     return {
         Watcher.TRACE: f"equal executed addresses, data addresses and cycles over {budget.traces} inputs "
         f"({max(2, budget.slow_traces)} for inversions, roots and protocols)",
-        Watcher.VALGRIND: "Valgrind, with the secrets marked undefined",
+        Watcher.VALGRIND: "Valgrind, with the secrets marked undefined (it sees no division, and hides ADX "
+        "and AVX-512 from CPUID)",
         Watcher.TIMING: f"fixed against random operands, {budget.timings} timings "
         f"(fewer for inversions, roots and protocols), |t| below {leaks.T_THRESHOLD}",
     }[job.driver.watcher]
 
 
+def _fresh_bench(job: Job, watched: bool = False) -> AbstractContextManager[Bench]:
+    """In which no call has been made yet, unless that would mean flashing the board again."""
+    if job.driver.is_exclusive:
+        return contextlib.nullcontext(job.bench)
+    return open_bench(job.driver, job.built, watched and job.driver.watcher is not Watcher.TIMING)
+
+
+def _watched_leak(job: Job, operation: Operation, bench: Bench) -> str | None:
+    """By the board's own method. Raises Unsupported where that cannot judge the operation."""
+    try:
+        leak = _leak_in(job, bench, operation)
+    except VariantCrash as crash:
+        if job.driver.watcher is Watcher.VALGRIND and "illegal instruction" in str(crash):
+            raise Unsupported("Valgrind cannot run it") from crash
+        raise
+    if leak and may_declassify(bench, operation):
+        board = InspectedBoard(bench, operation, job.rng("ct", operation.name))
+        if board.declassified():
+            raise Unsupported("no other method knows what it declassifies")
+    return leak
+
+
+def _watch(job: Job, findings: dict[Operation, Finding]) -> dict[Operation, str]:
+    """Puts each leak in `findings`. Returns the operations that it could not judge, with the reasons."""
+    unjudged = {}
+    waiting = [operation for operation, finding in findings.items() if _needs_watching(job, finding)]
+    while waiting:
+        with _fresh_bench(job, watched=True) as bench:
+            while waiting:
+                operation = waiting.pop(0)
+                try:
+                    if leak := _watched_leak(job, operation, bench):
+                        findings[operation] = Finding(leak=leak)
+                except Unsupported as reason:
+                    unjudged[operation] = str(reason)
+                    break  # the agent may be gone
+    return unjudged
+
+
+def _needs_watching(job: Job, finding: Finding) -> bool:
+    """Silicon is timed in any case, since its instructions may take times that no manual gives."""
+    if finding.leak or finding.declassifies:
+        return bool(finding.obstacle) and not finding.leak
+    return bool(finding.obstacle) or job.driver.watcher is Watcher.TIMING
+
+
+def _how(job: Job, finding: Finding) -> str:
+    if finding.obstacle:
+        return f"secrets not followed, so only {_method(job)}"
+    if finding.declassifies:
+        return f"{_FOLLOWED}, given what the workload declassifies in one real call"
+    return f"{_FOLLOWED}, and {_method(job)}" if _needs_watching(job, finding) else _FOLLOWED
+
+
+def _failure(job: Job, leaking: dict[str, str]) -> str:
+    """Each place once, under the first operation that reaches it."""
+    first_at: dict[str, str] = {}
+    for name, leak in leaking.items():
+        first_at.setdefault(leak.partition("\n")[0], name)
+    described = list(first_at.values())[:_LEAKS_DESCRIBED]
+    lines = [f"{name}: {leaking[name]}" for name in described]
+    if others := [name for name in leaking if name not in described]:
+        lines.append(f"Also leaking: {', '.join(others)}")
+    return "\n".join([*lines, f"  replay: {job.command('--suite', 'ct', '--op', described[0])}"])
+
+
 def run(job: Job, operations: Sequence[Operation]) -> str:
-    is_watched = job.driver.watcher is not Watcher.TIMING
-    with (
-        open_bench(job.driver, job.built, watched=True)
-        if is_watched
-        else contextlib.nullcontext(job.bench) as bench
-    ):
-        found = {
-            operation.name: leak for operation in operations if (leak := _leak_in(job, bench, operation))
-        }
-    if found:
-        first, *others = found
-        lines = [f"{first}: {found[first]}", *[f"Also leaking: {', '.join(others)}"] * bool(others)]
-        raise VariantFailure("\n".join([*lines, f"  replay: {job.command('--suite', 'ct', '--op', first)}"]))
-    return f"{_method(job)}: {', '.join(operation.name for operation in operations)}"
+    with_secrets = [each for each in operations if any(Role.SECRET in given.role for given in each.inputs)]
+    findings: dict[Operation, Finding] = {}
+    if with_secrets:
+        with _fresh_bench(job) as bench, open_follower(bench) as follower:
+            findings = {each: follower.examine(each, job.rng("ct", each.name)) for each in with_secrets}
+    unjudged = _watch(job, findings)
+    if leaking := {operation.name: finding.leak for operation, finding in findings.items() if finding.leak}:
+        raise VariantFailure(_failure(job, leaking))
+
+    reasons = []
+    for operation, reason in unjudged.items():
+        reasons.append(f"not judged: cannot follow {findings.pop(operation).obstacle}, and {reason}")
+        job.add_check("ct", "skip", reasons[-1], op=operation.name)
+    if len(unjudged) == len(operations):
+        raise Unsupported("; ".join(dict.fromkeys(reasons)))
+    by_method: dict[str, list[str]] = {}
+    for operation in operations:
+        if operation not in unjudged:
+            method = _how(job, findings[operation]) if operation in findings else "no secret input"
+            by_method.setdefault(method, []).append(operation.name)
+    lines = [f"{method}: {', '.join(names)}" for method, names in by_method.items()]
+    if stopped := next((each for each, finding in findings.items() if finding.obstacle), None):
+        lines.append(f"{stopped.name}: cannot follow {findings[stopped].obstacle}")
+    return "\n".join(lines)
 
 
 def _why_not(job: Job, operation: Operation) -> str | None:

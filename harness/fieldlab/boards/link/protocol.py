@@ -25,6 +25,7 @@ class Command(IntEnum):
     STACK = 8
     STRICT = 9
     STATICS = 10
+    INSPECT = 11
 
 
 class Reply(IntEnum):
