@@ -4,8 +4,8 @@
 
 #include <fieldlab/fp.h>
 
-/* Optimising compilers for 64-bit targets turn this comparison into an add with carry. Everywhere else they
- * may branch on it, so the second form has no comparison. */
+/* Optimising compilers for 64-bit targets turn these comparisons into adds with carry. Everywhere else they
+ * may branch on them, so the second form has no comparison. */
 #if FP_WORD_BITS == 64 && defined(__OPTIMIZE__)
 
 typedef struct {
@@ -15,8 +15,17 @@ typedef struct {
 
 static inline void add_product(column *sum, fp_word a, fp_word b) {
     const fp_dword product = (fp_dword)a * b;
+#if defined(__clang__) || __GNUC__ <= 12
     sum->low += product;
     sum->high += sum->low < product;
+#else
+    /* gcc 14 and 16 branch on a comparison of double words. A product's high word has room for a carry. */
+    const fp_word first = (fp_word)sum->low + (fp_word)product;
+    const fp_word carried = (fp_word)(product >> FP_WORD_BITS) + (first < (fp_word)product);
+    const fp_word second = (fp_word)(sum->low >> FP_WORD_BITS) + carried;
+    sum->low = (fp_dword)second << FP_WORD_BITS | first;
+    sum->high += second < carried;
+#endif
 }
 
 /* Only at the start of a column, where the sum is below (FP_WORDS + 2) * 2^FP_WORD_BITS. */
