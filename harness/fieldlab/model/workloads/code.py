@@ -59,6 +59,19 @@ class Code:
             return {}
         return dict(self._checked(self._of_prime(function, p), dict[str, int], function, "lengths by key"))
 
+    def fault_in_record(self, p: int, values: dict[str, bytes]) -> tuple[str, str] | None:
+        """The key of a line that is wrong, and how."""
+        if not (function := self._manifest.known_answers and self._manifest.known_answers.inspect):
+            return None
+        answer, wanted = (
+            self.source.ask("inspect_record", function, p, values),
+            "None, or a key and a problem",
+        )
+        fault: tuple[str, str] | None = self._checked(answer, tuple[str, _Text] | None, function, wanted)
+        if fault and fault[0] not in values:
+            raise self._wrong(function, wanted, answer)
+        return fault
+
     def _kinds(self, operands: dict[str, str]) -> list[Kind]:
         return [self.kinds[kind] for kind in operands.values()]
 

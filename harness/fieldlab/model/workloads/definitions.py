@@ -77,6 +77,9 @@ class Definitions:
     def of_prime(self, reference: str, p: int) -> Any:
         return self.function(reference)(p)
 
+    def inspect_record(self, reference: str, p: int, values: dict[str, bytes]) -> Any:
+        return self.function(reference)(p, values)
+
     def length(self, shape: str, p: int) -> Any:
         length = self._manifest.shapes[shape].bytes
         return self.of_prime(length, p) if isinstance(length, str) else length

@@ -55,6 +55,7 @@ class KnownAnswers(Table):
     keys: list[str] = []  # of a record in a .rsp file, besides `count`
     other_keys: list[str] = []  # which a record may have, and nothing reads
     lengths: Function | None = None
+    inspect: Function | None = None  # for what fixed lengths cannot say about a record
 
 
 class Manifest(Table):
@@ -114,7 +115,9 @@ def read_manifest(folder: Path) -> Manifest:
     manifest = validate(Manifest, document | {"operation": []}, str(path))
     _check_functions(folder, manifest, ["headers"], str(path))
     if manifest.known_answers:
-        _check_functions(folder, manifest.known_answers, ["check", "lengths"], f"{path}: [known_answers]")
+        _check_functions(
+            folder, manifest.known_answers, ["check", "lengths", "inspect"], f"{path}: [known_answers]"
+        )
     for name, shape in manifest.shapes.items():
         where = f"{path}: shape '{name}'"
         if name in BUILT_IN_KINDS or (shape.elements is None) == (shape.bytes is None):

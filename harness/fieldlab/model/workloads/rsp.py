@@ -107,9 +107,11 @@ def _field_of(
             record[misfits(named)[0]].line, f"these are keys for {best.name}, not for {named.name}"
         )
     if named is None and not is_recognised and (entry := record[misfits(best)[0]]).text:
+        sizes = (f"{workload.code.record_lengths(each.p).get(entry.key)} for {each.name}" for each in fields)
         raise _LineError(
             entry.line,
-            f"a {entry.key} of {len(entry.text) // 2} bytes fits no named field; give its prime with --field",
+            f"a {entry.key} of {len(entry.text) // 2} bytes fits no named field; give its prime with --field "
+            f"if it has another. In {workload.name} it has {', '.join(sizes)}",
         )
     return named or best
 
@@ -148,6 +150,9 @@ def read_rsp(
         lengths, answers = workload.code.record_lengths(field.p), []
         for record in records:
             values = {key: _bytes(record[key], lengths.get(key), field) for key in form.keys}
+            if fault := workload.code.fault_in_record(field.p, values):
+                key, problem = fault
+                raise _LineError(record[key].line, f"`{key}` {problem}")
             name = f"record {record['count'].text} at line {record['count'].line} of {path}"
             answers.append(Record(workload.name, name, values.pop("seed", b""), values))
     except _LineError as error:
