@@ -3,7 +3,8 @@
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 from parts import LABELLED_VARIANT, ON_SETUP, heat_map, listing, new_dashboard
 
-_CHOSEN = f"lab.leaderboard WHERE {ON_SETUP} AND baseline = '$baseline' AND variant IN ($variant)"
+_VARIANTS = "variant = ANY(ARRAY[$variant]::text[])"
+_CHOSEN = f"lab.leaderboard WHERE {ON_SETUP} AND baseline = '$baseline' AND {_VARIANTS}"
 _NOTE = "The newest figures on $setup. A variant that failed a check has no speedup."
 
 
@@ -18,9 +19,24 @@ def dashboard() -> Dashboard:
         SELECT variant, speedup, value AS cycles, sigma, source, constant_time, inherited, compiler, flags,
                left(commit, 10) AS commit, left(image, 12) AS image, started
         FROM {_CHOSEN} AND field = '$field' AND op = '$op' ORDER BY speedup DESC"""
+    in_schemes = f"""
+        WITH counts AS (
+            SELECT op AS scheme, substr(metric, length('calls_') + 1) AS op, value AS calls,
+                   rank() OVER (PARTITION BY op ORDER BY started DESC) AS age
+            FROM lab.latest WHERE {ON_SETUP} AND field = '$field' AND starts_with(metric, 'calls_')
+        ), parts AS (
+            SELECT scheme, op, calls FROM counts WHERE age = 1 UNION SELECT scheme, scheme, NULL FROM counts
+        )
+        SELECT scheme, op AS operation, calls, variant, speedup, cycles FROM parts LEFT JOIN (
+            SELECT op, {LABELLED_VARIANT} AS variant, speedup, value AS cycles
+            FROM {_CHOSEN} AND field = '$field'
+        ) timed USING (op) ORDER BY scheme, calls DESC, op, speedup DESC"""
     return (
         new_dashboard("speedups", "Speedups", "Speedups within one board setup, compiler and source.")
         .with_panel(heat_map("$op over $baseline, by field", _NOTE, by_field, "variant", "field"))
         .with_panel(heat_map("$field over $baseline, by operation", _NOTE, by_op, "variant", "op"))
         .with_panel(listing("Ranking for $op on $field", "With where each figure came from.", ranking))
+        .with_panel(
+            listing("Schemes on $field", "Each beside the field operations that it calls.", in_schemes)
+        )
     )

@@ -97,11 +97,11 @@ def panels(reader, name, **chosen):
 
 
 def test_speedups(reader):
-    by_field, by_op, ranking = panels(reader, "speedups", variant=["fast", "wrong"], baseline=AWKWARD)
+    by_field, by_op, ranking, _ = panels(reader, "speedups", variant=["fast", "wrong"], baseline=AWKWARD)
     assert by_field == [("fast", "p434", 8000 / 1100), ("fast", "p751", 8)]
     assert by_op == [("fast", "fp_mul", 8000 / 1100), ("fast", "fp_add", 1)]
     assert [row[:5] for row in ranking] == [("fast", 8000 / 1100, 1100, None, "model")]
-    on_the_host, _, _ = panels(reader, "speedups", board="host")
+    on_the_host, *_ = panels(reader, "speedups", board="host")
     assert on_the_host[1] == ("fast (not constant-time)", "p434", 152 / 75)
 
 

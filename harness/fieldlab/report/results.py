@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from fieldlab.record.model import Result, Run
 from fieldlab.record.speedups import speedups
 from fieldlab.report import escaping
-from fieldlab.report.figures import SOURCE_MEANINGS, marked, with_spread
+from fieldlab.report.figures import SOURCE_MEANINGS, figure, marked, with_spread
 from fieldlab.report.table import Table
+
+CALLS = "calls_"  # before a field operation's name, the metric of how often a scheme calls it
 
 _PLACE = ("field", "operation", "variant")
 
@@ -19,6 +21,7 @@ class Line:
     has_failed: bool
     figures: dict[str, str] = field(default_factory=dict)  # by metric
     speedup: float | None = None
+    calls: dict[str, float] = field(default_factory=dict)  # by field operation
 
     def place(self, baseline: str, *, marks_failure: bool) -> list[str]:
         result = self.first
@@ -69,7 +72,10 @@ def sections(run: Run) -> list[Section]:
         if place not in lines:
             lines[place] = Line(result, result.cell in failed)
             found[key].lines.append(lines[place])
-        lines[place].figures[result.metric] = with_spread(result)
+        if result.metric.startswith(CALLS):
+            lines[place].calls[result.metric.removeprefix(CALLS)] = result.value
+        else:
+            lines[place].figures[result.metric] = with_spread(result)
         lines[place].speedup = ratios.get(id(result), lines[place].speedup)
 
     def rank(line: Line) -> tuple[int, int]:
@@ -107,10 +113,39 @@ def _whole_table(run: Run, section: Section) -> Table:
     return table
 
 
+def _effect(line: Line | None) -> str:
+    if line is None or "cycles" not in line.figures:
+        return ""
+    if line.has_failed:
+        return "failed"
+    return f"{line.figures['cycles']} ({line.speedup:.2f}×)" if line.speedup else line.figures["cycles"]
+
+
+def scheme_tables(section: Section) -> dict[str, Table]:
+    """By title. Each variant's cycles and speedup on a scheme, above those on the operations it calls."""
+    lines = {(line.first.field, line.first.op, line.first.variant): line for line in section.lines}
+    counts = {(line.first.field, line.first.op): line.calls for line in section.lines if line.calls}
+    tables = {}
+    for (prime, scheme), calls in counts.items():
+        variants = [
+            line.first.variant
+            for line in section.lines
+            if (line.first.field, line.first.op) == (prime, scheme)
+        ]
+        table = Table(["operation", "calls", *variants], numeric_from=1)
+        for op in [scheme, *sorted(calls, key=lambda op: -calls[op])]:
+            effects = (_effect(lines.get((prime, op, variant))) for variant in variants)
+            table.add_row(op, figure(calls[op]) if op in calls else "", *effects)
+        tables[f"{scheme} on {prime}, beside the field operations that it calls"] = table
+    return tables
+
+
 def as_markdown(run: Run) -> str:
     parts = []
     for section in sections(run):
         parts += [f"### {escaping.markdown(_title(run, section))}", _whole_table(run, section).as_markdown()]
+        for title, table in scheme_tables(section).items():
+            parts += [f"#### {escaping.markdown(title)}", table.as_markdown()]
     problems = Table(["board", "variant", "field", "suite", "verdict", "detail"])
     for check in run.checks:
         if check.verdict in ("fail", "error"):
@@ -123,5 +158,9 @@ def as_markdown(run: Run) -> str:
 
 
 def as_latex(run: Run) -> str:
-    tables = [_whole_table(run, section).as_latex(_title(run, section)) for section in sections(run)]
+    tables = []
+    for section in sections(run):
+        caption = _title(run, section)
+        tables.append(_whole_table(run, section).as_latex(caption))
+        tables += [table.as_latex(f"{title}; {caption}") for title, table in scheme_tables(section).items()]
     return "\n".join([r"% Needs \usepackage{booktabs}.", *tables]) + "\n"

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fieldlab.record.model import Check, Run
 from fieldlab.report.figures import toolchain
-from fieldlab.report.results import Section, sections
+from fieldlab.report.results import Section, scheme_tables, sections
 from fieldlab.report.table import Table, new_table
 
 __all__ = ["new_table", "plain_console", "print_run", "verdict_table"]
@@ -60,6 +60,8 @@ def _print_results(console: Console, run: Run) -> None:
         console.print(section.toolchain, style="dim", soft_wrap=True)
         console.print(_brief_table(run, section))
         console.print()
+        for title, table in scheme_tables(section).items():
+            console.print(Text(f"{title}: cycles (speedup vs {run.baseline})", "bold"), table, "", sep="\n")
 
 
 def _has_several_toolchains(checks: Iterable[Check]) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from fieldlab.model.operations import Operation
 from fieldlab.suites.common.chains import TimedChain
+from fieldlab.suites.common.counting import record_calls
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.suite import Suite
 
@@ -93,6 +94,7 @@ def steps(job: Job, operation: Operation) -> Iterator[None]:
     else:
         yield from _time_in_batches(job, operation, chain)
     _record_own_figures(job, operation)
+    record_calls(job, operation)
 
 
 def run(job: Job, operations: Sequence[Operation]) -> str:

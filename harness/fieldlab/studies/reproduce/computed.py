@@ -3,18 +3,15 @@
 Each is named by the first word of a probe, and takes the other words as its arguments.
 """
 
-import json
 import runpy
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import gmpy2
 
-from fieldlab.base import paths, process
+from fieldlab.base import paths
 from fieldlab.base.config import Config
 from fieldlab.boards.driver import driver_for
 from fieldlab.boards.facts import load_boards
@@ -22,13 +19,13 @@ from fieldlab.boards.fpga_soc import synthesis
 from fieldlab.build.footprint import code_bytes
 from fieldlab.build.image import Image, build_image
 from fieldlab.build.layers import compose
-from fieldlab.build.toolchain import Toolchain, compile_object
-from fieldlab.build.units import units_of
+from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import parse_field
-from fieldlab.model.targets import native_target
+from fieldlab.model.workloads.contract import own_contract
 from fieldlab.studies.moduli import census
 from fieldlab.studies.moduli.space import parse_space
+from fieldlab.suites.common.counting import count_calls
 
 
 @dataclass(frozen=True)
@@ -60,17 +57,13 @@ def _operations(variant: str, field: str, operations: str, what: str) -> Figure:
 
 
 def _calls(field: str, operation: str) -> Figure:
-    toolchain = Toolchain(native_target(), opt="1")
-    toolchain.require()
-    composition = compose(load_variants()["c-ref"], parse_field(field), toolchain.target)
-    ladder = [unit for unit in units_of(composition) if unit.layer is None]
-    objects = [compile_object(toolchain, unit.source, unit.flags) for unit in ladder]
-    includes = [f"-I{folder}" for folder in ladder[0].include_dirs]
-    objects.append(compile_object(toolchain, Path(__file__).with_name("calls.c"), includes))
-    with tempfile.TemporaryDirectory() as folder:
-        process.run_tool([toolchain.program, "-no-pie", *objects, "-o", Path(folder) / "calls"])
-        counts = json.loads(process.run_tool([Path(folder) / "calls"]))
-    return Figure(counts[operation], "exact", "calls counted in the common ladder")
+    """In Alice's key generation, whose calls do not depend on the secret. Fp2 is taken apart into Fp."""
+    kinds = {"fp_add": ["fp_add"], "fp_sub": ["fp_sub", "fp_neg"], "fp_mul": ["fp_mul", "fp_sqr"]}
+    counted = ["fp_half", "fp_encode", "fp_decode", *(name for names in kinds.values() for name in names)]
+    counts = count_calls(own_contract(), parse_field(field), "sidh_keygen_a", counted, [[(0,)]])
+    return Figure(
+        sum(counts[name] for name in kinds[operation]), "exact", "calls counted in the common ladder"
+    )
 
 
 def _soc_image(variant: str, field: str) -> Image:

@@ -103,14 +103,14 @@ def _heat_map(shown: Row, known: list[Row], figures: list[Row], verdicts: list[R
     )
 
 
-def _heat_maps(connection: Connection, wanted: HistoryFilter, view: View) -> list[HeatMap]:
+def heat_maps(connection: Connection, wanted: HistoryFilter, view: View) -> list[HeatMap]:
     known = environments(connection, wanted)
     shown = [environment for each in known.values() if (environment := _chosen(each, view))]
     if not shown:
         return []
     wanted = wanted.changed(**narrowed_to(shown), limit=_MOST_CELLS)
     figures, verdicts = _figures(connection, wanted, view.baseline or ""), _verdicts(connection, wanted)
-    axis = "field" if wanted.op else "op"
+    axis = "field" if len(wanted.op) == 1 else "op"
     return [_heat_map(each, known[each["board"]], figures, verdicts, axis) for each in shown]
 
 
@@ -133,7 +133,7 @@ def leaderboard(request: Request, lab: Lab, view: Annotated[View, Query()]) -> R
             field=[view.field] if view.field else [],
             op=[] if view.op == _ALL else [view.op],
         )
-        maps = _heat_maps(connection, wanted, view)
+        maps = heat_maps(connection, wanted, view)
         lab_state = one(
             connection,
             """SELECT EXISTS (SELECT FROM lab.runs) AS has_runs,
