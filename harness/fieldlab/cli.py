@@ -27,6 +27,14 @@ def _overview() -> str:
     return "\n".join(lines)
 
 
+def _with_flags_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take the value of `--cflags -O2` for an option of its own."""
+    attached: list[str] = []
+    for word in words:
+        attached.append(f"{attached.pop()}={word}" if attached[-1:] == ["--cflags"] else word)
+    return attached
+
+
 def _dispatch(argv: Sequence[str]) -> int:
     if not argv:
         print(_overview(), file=sys.stderr)
@@ -40,7 +48,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     command = importlib.import_module(f"fieldlab.commands.{name}")
     parser = argparse.ArgumentParser(prog=f"fieldlab {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
-    return int(command.execute(parser.parse_args(argv[1:])))
+    return int(command.execute(parser.parse_args(_with_flags_attached(argv[1:]))))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -26,7 +26,8 @@ class Request:
     word_bits: int
     options: dict[str, Any]  # the manifest's
     # What the base and the manifest declare, as {"kind": ..., ...}. The kind "montgomery" always has
-    # "multiple" (1 or 2), "limb_bits", "limbs" and "radix_bits".
+    # "multiple", "limb_bits", "limbs" and "radix_bits". A range other than p or 2p ends at "bound", and
+    # "multiple" is then rounded up.
     representation: dict[str, Any]
 
 

@@ -1,12 +1,18 @@
 /* Between bytes and Montgomery form. fp_mul carries the factor R, so any radix will do. */
 #include "limbs.h"
 
+#if FP_RANGE_IS_REGULAR
+#define BRING_BELOW_P(x) reduce_once((x).w, (x).w, 0, FP_P)
+#else
+#define BRING_BELOW_P(x) ((x) = fp_least_form(&(x)))
+#endif
+
 void fp_encode(uint8_t out[FP_BYTES], const fp *a) {
     static const fp plain_one = {{1}};
     fp plain;
     fp_mul(&plain, a, &plain_one);
     if (FP_RANGE > 1)
-        reduce_once(plain.w, plain.w, 0, FP_P);
+        BRING_BELOW_P(plain);
 
     fp_dword pending = 0;
     int pending_bits = 0, limb = 0;

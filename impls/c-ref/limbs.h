@@ -3,6 +3,7 @@
 #define C_REF_LIMBS_H
 
 #include <fieldlab/ct.h>
+#include <fieldlab/range.h>
 
 /* Unrolling lets the compiler keep limbs in registers and fold the modulus into the code. */
 #if FP_WORDS <= 32

@@ -1,13 +1,22 @@
-/* Operations that do not depend on the Montgomery radix. Elements lie below FP_BOUND, p or 2p. */
+/* Operations that do not depend on the Montgomery radix. Elements lie below FP_BOUND, p or 2p.
+ * In any other range they are first brought below p. */
 #include "limbs.h"
 
+#if !FP_RANGE_IS_REGULAR
+#define FP_BOUND FP_P
+#endif
+
 void fp_add(fp *out, const fp *a, const fp *b) {
+    FP_MAKE_REGULAR(a);
+    FP_MAKE_REGULAR(b);
     fp_word sum[FP_WORDS];
     const fp_word carry = add_masked(sum, a->w, b->w, LIMB_MASK);
     reduce_once(out->w, sum, carry, FP_BOUND);
 }
 
 void fp_sub(fp *out, const fp *a, const fp *b) {
+    FP_MAKE_REGULAR(a);
+    FP_MAKE_REGULAR(b);
     fp_word difference[FP_WORDS];
     const fp_word borrow = subtract(difference, a->w, b->w);
     add_masked(out->w, difference, FP_BOUND, ct_mask(borrow));

@@ -3,7 +3,9 @@
 #include "column.h"
 #include "limbs.h"
 
-#if FP_IS_WORD_MONTGOMERY
+#define HAS_WORD_RADIX (FP_LIMB_BITS == FP_WORD_BITS && FP_RADIX_BITS == FP_WORD_BITS * FP_WORDS)
+
+#if FP_IS_WORD_MONTGOMERY || (HAS_WORD_RADIX && !FP_RANGE_IS_REGULAR)
 
 /* Whichever measured fastest. Full unrolling needs registers and an instruction cache to spare. */
 #if (FP_WORD_BITS == 64 && FP_WORDS <= 16) || (defined(__arm__) && FP_WORDS <= 24)
@@ -86,7 +88,7 @@ void fp_redc(fp *out, const fp_wide *a) {
             next_column(&sum);
         }
     }
-    if (FP_RANGE == 1) {
+    if (FP_RANGE == 1 || !FP_RANGE_IS_REGULAR) {
         reduce_once(out->w, result, next_column(&sum), FP_P);
     } else {
         for (int i = 0; i < FP_WORDS; i++)
@@ -94,13 +96,22 @@ void fp_redc(fp *out, const fp_wide *a) {
     }
 }
 
+/* In a range so wide that a product could exceed p * R, one factor is first brought below p. */
+#if FP_IS_WORD_MONTGOMERY
+#define LIMIT_FACTOR(a) (void)0
+#else
+#define LIMIT_FACTOR(a) FP_MAKE_REGULAR(a)
+#endif
+
 void fp_mul(fp *out, const fp *a, const fp *b) {
+    LIMIT_FACTOR(a);
     fp_wide product;
     mp_mul(&product, a, b);
     fp_redc(out, &product);
 }
 
 void fp_sqr(fp *out, const fp *a) {
+    LIMIT_FACTOR(a);
     fp_wide square;
     mp_sqr(&square, a);
     fp_redc(out, &square);

@@ -4,6 +4,7 @@
  * For the stored integer x, start from (f, g) = (p, x) and (d, e) = (0, s), with s = R^2 2^DIGIT_BITS.
  * Every batch keeps d x = f s and e x = g s modulo p, and at the end f is 1 or -1. For x = 0, d stays 0. */
 #include "divsteps.h"
+#include <fieldlab/range.h>
 
 #define DIGIT_MASK (((digit)1 << DIGIT_BITS) - 1)
 #define LIMB_MASK ((fp_word)-1 >> (FP_WORD_BITS - FP_LIMB_BITS))
@@ -61,8 +62,9 @@ static inline fp_word word_at(const fp_word *limbs, int count, int width, int po
     return word;
 }
 
-/* The bound on the steps needs x <= p, so the range 2p is reduced first. */
+/* The bound on the steps needs x <= p, so a wider range is reduced first. */
 static void load(number *x, const fp *a) {
+    FP_MAKE_REGULAR(a);
     UNROLL
     for (int i = 0; i < DIGITS; i++) {
         const digit word = (digit)word_at(a->w, FP_WORDS, FP_LIMB_BITS, i * DIGIT_BITS);

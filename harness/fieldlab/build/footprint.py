@@ -1,50 +1,114 @@
-"""Code size: what the linker keeps when only some operations are wanted."""
+"""Code and static data: what the linker keeps when only some operations are wanted."""
 
-import json
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from fieldlab.base import process
-from fieldlab.base.cache import cached, digest, files_digest
+from fieldlab.base.cache import cached, digest, file_digest, files_digest
 from fieldlab.build.image import Image
+from fieldlab.build.symbols import globals_in, symbols_in
 
 _UNWINDING = (".ARM.ex", ".eh_frame", ".note")
+# Writable by their flags, and written only before the program starts.
+_CONSTANT = (".got", ".igot", ".data.rel.ro", ".init_array", ".fini_array", ".preinit_array", ".ctors")
+_PAGE_BYTES = 4096
 
 
-def _loaded_bytes(path: Path) -> int:
+@dataclass(frozen=True)
+class _Section:
+    name: str
+    span: range
+    is_stored: bool
+    is_writable: bool
+    is_per_thread: bool
+
+
+@lru_cache(maxsize=1024)
+def _read_sections(path: Path, _content: str) -> list[_Section]:
     with path.open("rb") as file:
-        return sum(
-            section["sh_size"]
+        return [
+            _Section(
+                section.name,
+                range(section["sh_addr"], section["sh_addr"] + section["sh_size"]),
+                is_stored=section["sh_type"] != "SHT_NOBITS",
+                is_writable=bool(flags & SH_FLAGS.SHF_WRITE) and not section.name.startswith(_CONSTANT),
+                is_per_thread=bool(flags & SH_FLAGS.SHF_TLS),
+            )
             for section in ELFFile(file).iter_sections()
-            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
-            and section["sh_type"] != "SHT_NOBITS"
-            and not section.name.startswith(_UNWINDING)
-        )
+            if (flags := section["sh_flags"]) & SH_FLAGS.SHF_ALLOC and section["sh_size"]
+        ]
+
+
+def _sections(path: Path) -> list[_Section]:
+    return _read_sections(path, file_digest(path))
+
+
+def _kept(image: Image, operations: Sequence[str], options: Sequence[str]) -> Path:
+    """What these operations reach, the variant's libraries included and libc not."""
+    toolchain = image.toolchain
+    options = [*toolchain.target.flags, "-nostdlib", "-static", "-fno-use-linker-plugin", *options]
+    options += ["-Wl,--gc-sections", *(f"-Wl,-u,{name}" for name in operations)]
+
+    def link(folder: Path) -> None:
+        archives = [f"-l{name}" for name in (*image.libraries, "gcc")]
+        process.run_tool([toolchain.gnu("gcc"), *options, *image.objects, *archives, "-o", folder / "kept"])
+
+    key = digest(files_digest(image.objects), options, image.sha256 if image.libraries else None)
+    return cached("footprint", key, link) / "kept"
 
 
 def code_bytes(image: Image, operations: Sequence[str]) -> int:
-    """Code and constants that these operations reach, the variant's libraries included and libc not."""
-    toolchain = image.toolchain
-    libraries = [name for layer in image.composition.layers for name in layer.variant.manifest.libraries]
-    options = [
-        *toolchain.target.flags,
-        "-nostdlib",
-        "-static",
-        "-fno-use-linker-plugin",
-        f"-Wl,-e,{operations[0]}",
+    options = [f"-Wl,-e,{operations[0]}", "-Wl,--unresolved-symbols=ignore-all,--noinhibit-exec"]
+    sections = _sections(_kept(image, operations, options))
+    return sum(len(each.span) for each in sections if each.is_stored and not each.name.startswith(_UNWINDING))
+
+
+def _has_own_statics(image: Image) -> bool:
+    return any(section.is_writable for path in image.objects for section in _sections(path)) or any(
+        symbol.is_zeroed for path in image.objects for symbol in globals_in(path)
+    )
+
+
+def _kept_apart(image: Image, operations: Sequence[str]) -> Path:
+    """A partial link, because a linker script pads its data sections."""
+    return _kept(image, operations, ["-r", "-Wl,-d"])
+
+
+def static_bytes(image: Image, operations: Sequence[str]) -> int:
+    """Writable static data."""
+    if not (image.libraries or _has_own_statics(image)):
+        return 0
+    return sum(len(each.span) for each in _sections(_kept_apart(image, operations)) if each.is_writable)
+
+
+def keeps_state(image: Image, operation: str) -> bool:
+    """Whether it has somewhere to keep a result from one call to the next."""
+    return bool(image.accelerator) or (_has_own_statics(image) and static_bytes(image, [operation]) > 0)
+
+
+def writable_spans(image: Image) -> list[range]:
+    """The addresses of all static data in the image, the agent's included."""
+    spans: list[range] = []
+    for section in sorted(_sections(image.path), key=lambda section: section.span.start):
+        if section.is_writable and not section.is_per_thread and section.name != ".stack":
+            is_near = spans and section.span.start - spans[-1].stop < _PAGE_BYTES
+            spans.append(range(spans.pop().start, section.span.stop) if is_near else section.span)
+    return spans
+
+
+def zeroed_spans(image: Image, operation: str) -> list[range]:
+    """The addresses of each variable without an initial value that it reaches, the largest first."""
+    reached = {
+        (each.name, each.size) for each in symbols_in(_kept_apart(image, [operation])) if each.is_zeroed
+    }
+    spans = [
+        range(symbol.address, symbol.address + symbol.size)
+        for symbol in symbols_in(image.path)
+        if symbol.is_zeroed and symbol.size and (symbol.name, symbol.size) in reached
     ]
-    options += ["-Wl,--gc-sections,--unresolved-symbols=ignore-all,--noinhibit-exec"]
-    options += [f"-Wl,-u,{name}" for name in operations]
-
-    def measure(folder: Path) -> None:
-        linked = folder / "linked.elf"
-        archives = [f"-l{name}" for name in (*libraries, "gcc")]
-        process.run_tool([toolchain.gnu("gcc"), *options, *image.objects, *archives, "-o", linked])
-        (folder / "bytes").write_text(json.dumps(_loaded_bytes(linked)))
-        linked.unlink()
-
-    key = digest(files_digest(image.objects), options, image.sha256 if libraries else None)
-    return int((cached("footprint", key, measure) / "bytes").read_text())
+    return sorted(spans, key=len, reverse=True)

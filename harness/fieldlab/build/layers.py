@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from fieldlab.base.errors import Unsupported, VariantFailure
+from fieldlab.base.errors import Unsupported, UsageError, VariantFailure
 from fieldlab.build.generate import run_generator
 from fieldlab.build.variants import Manifest, Variant
 from fieldlab.generator import Generated, Request
@@ -24,7 +24,8 @@ COMMON = "common"  # the provider of what comes from a workload's own sources
 Spec = dict[str, Any]
 
 # What a layer that `adapts = "montgomery"` can offer only under word-by-word reduction.
-_RADIX_BOUND = frozenset({"fp_mul", "fp_sqr", "mp_mul", "fp_redc"})
+_HALVES = frozenset({"mp_mul", "fp_redc"})
+_RADIX_BOUND = _HALVES | {"fp_mul", "fp_sqr"}
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,14 @@ def why_not_applicable(variant: Variant, field: Field | None, target: Target) ->
     return None
 
 
-def _declared(manifest: Manifest, inherited: Spec) -> Spec:
+def _declared(manifest: Manifest, inherited: Spec, p: int) -> Spec:
     if manifest.element_bytes is not None:
         return {"kind": "opaque", "element_bytes": manifest.element_bytes}
     changes = {key: getattr(manifest, key) for key in ("limb_bits", "limbs", "radix_bits")}
-    changes["multiple"] = {"p": 1, "2p": 2, None: None}[manifest.range]
+    try:
+        changes["bound"] = manifest.bound(p)
+    except UsageError as error:
+        raise Unsupported(f"for this p, {error}") from error
     changes = {key: value for key, value in changes.items() if value is not None}
     if inherited["kind"] != "montgomery" and (changes or manifest.representation):
         inherited = {"kind": "montgomery"}
@@ -96,7 +100,10 @@ def _spelt_out(spec: Spec, field: Field, target: Target) -> Spec:
     built = representation_from(spec, field.p, target.word_bits)
     if not isinstance(built, Montgomery):
         return spec
-    return spec | {key: getattr(built, key) for key in ("multiple", "limb_bits", "limbs", "radix_bits")}
+    keys = ["multiple", "limb_bits", "limbs", "radix_bits"]
+    if not built.is_regular:
+        keys.append("bound")
+    return {"kind": "montgomery"} | {key: getattr(built, key) for key in keys}
 
 
 @lru_cache(maxsize=256)
@@ -129,7 +136,7 @@ def _stack(variant: Variant, field: Field, target: Target) -> tuple[list[Layer],
     spec: Spec = {"kind": "montgomery"}
     for ancestor in reversed(variant.lineage):
         before = _spelt_out(spec, field, target)
-        spec = _declared(ancestor.manifest, spec)
+        spec = _declared(ancestor.manifest, spec, field.p)
         layer = _layer(ancestor, field, target, spec)
         spec = layer.generated.representation or spec
         if _spelt_out(spec, field, target) != before:
@@ -157,6 +164,8 @@ def _assign_providers(layers: list[Layer], missing: dict[str, str]) -> tuple[dic
             )
             return False
         needs = owner.manifest.uses.get(name, []) if owner else operations[name].needs
+        if owner and owner.manifest.adapts == "montgomery":
+            needs = [need for need in needs if need not in _HALVES or need not in missing]  # it keeps its own
         for need in needs:
             if not find(need, (*dependents, name)):
                 missing[name] = f"it is built on {need}: {missing[need]}"
@@ -184,9 +193,16 @@ def compose(variant: Variant, field: Field, target: Target) -> Composition:
     }
     if not (isinstance(representation, Montgomery) and representation.is_word_montgomery):
         wide = (name for name, operation in operations.items() if operation.level is Level.WIDE)
-        missing |= dict.fromkeys(wide, "only word-by-word Montgomery products have these two halves")
+        reason, withheld = "only word-by-word Montgomery products have these two halves", _RADIX_BOUND
+        if (
+            isinstance(representation, Montgomery)
+            and representation.has_word_radix
+            and not representation.is_regular
+        ):
+            reason, withheld = "a product of two elements in this range may exceed p * R", _HALVES
+        missing |= dict.fromkeys(wide, reason)
         layers = [
-            dataclasses.replace(layer, provides=layer.provides - _RADIX_BOUND)
+            dataclasses.replace(layer, provides=layer.provides - withheld)
             if layer.variant.manifest.adapts == "montgomery"
             else layer
             for layer in layers

@@ -59,7 +59,7 @@ def members_for(toolchain: Toolchain, archives: Sequence[Path], wanted: Collecti
             [toolchain.gnu("gcc"), *options, *group, "-o", folder / "members.o"], env={"LC_ALL": "C"}
         )
         if done.returncode:
-            is_foreign = re.search(r"incompatible|wrong format|not recognized", done.stdout)
+            is_foreign = re.search(r"incompatible|wrong format|from format|not recognized", done.stdout)
             problem = f"is not for {toolchain.target.name}. {_ADVICE}" if is_foreign else "does not link"
             raise VariantFailure(f"{names} {problem}:\n{done.stdout.strip()}")
 

@@ -47,6 +47,7 @@ def _read(binary: Path, _content: str, only_global: bool) -> tuple[Symbol, ...]:
                 continue
             section = sections.get(place, _NO_SECTION)
             flags = section["sh_flags"]
+            is_zeroed = section["sh_type"] == "SHT_NOBITS" or place == "SHN_COMMON"
             thumb_bit = int(elf["e_machine"] == "EM_ARM" and kind == "STT_FUNC")
             symbols.append(
                 Symbol(
@@ -59,7 +60,7 @@ def _read(binary: Path, _content: str, only_global: bool) -> tuple[Symbol, ...]:
                     is_weak=binding == "STB_WEAK"
                     or place == "SHN_COMMON"
                     or bool(flags & SH_FLAGS.SHF_GROUP),
-                    is_zeroed=section["sh_type"] == "SHT_NOBITS" and not flags & SH_FLAGS.SHF_TLS,
+                    is_zeroed=is_zeroed and not flags & SH_FLAGS.SHF_TLS,
                 )
             )
     return tuple(sorted(symbols, key=lambda symbol: symbol.address))

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from fieldlab.base import paths
 from fieldlab.base.cache import folder_of
+from fieldlab.build import languages
 from fieldlab.build.formulas import formula_source
 from fieldlab.build.headers import field_headers
 from fieldlab.build.layers import Composition, Layer
 from fieldlab.build.toolchain import warning_flags
-from fieldlab.build.variants import SOURCE_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,16 @@ class Unit:
         )
         flags = [f"-I{folder}" for folder in self.include_dirs]
         flags += [f"-D{name}={value}" for name, value in self.defines.items()]
-        if self.source.suffix != ".c":
+        if self.source.suffix not in languages.C_FAMILY:
             return flags
+        is_c = self.source.suffix == ".c"
         if self.shadowed:
             # The compiler must know, or it would inline the replaced code into its neighbours.
             pragmas = "".join(f"#pragma weak {name}\n" for name in self.shadowed)
             flags += ["-include", str(folder_of({"shadowed.h": pragmas}) / "shadowed.h")]
-        return flags + (warning_flags() if is_own else ["-Wall", "-Werror=implicit-function-declaration"])
+        if is_own:
+            return flags + warning_flags()
+        return [*flags, "-Wall", "-Werror=implicit-function-declaration"] if is_c else [*flags, "-Wall"]
 
 
 def _layer_units(layer: Layer, above: set[str], contract_dirs: list[Path]) -> list[Unit]:
@@ -45,7 +48,7 @@ def _layer_units(layer: Layer, above: set[str], contract_dirs: list[Path]) -> li
     if layer.generated.files:
         generated = folder_of(layer.generated.files)
         include_dirs.append(generated)
-        sources += [generated / name for name in layer.generated.files if name.endswith(SOURCE_SUFFIXES)]
+        sources += [generated / name for name in layer.generated.files if name.endswith(languages.TEXTS)]
     shadowed = sorted(layer.provides & above)
     return [Unit(source, layer, include_dirs, manifest.defines, shadowed) for source in sources]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from fieldlab.base import paths
-from fieldlab.base.errors import UsageError, unknown_name
+from fieldlab.base.errors import UsageError, shorten, unknown_name
 from fieldlab.base.tomlfile import (
     Identifier,
     Name,
@@ -19,7 +19,9 @@ from fieldlab.base.tomlfile import (
     tables_of,
     validate,
 )
+from fieldlab.build import languages
 from fieldlab.model.fields import parse_field
+from fieldlab.model.formula import parse_formula
 from fieldlab.model.targets import all_targets
 from fieldlab.model.workloads.contract import (
     FIELD,
@@ -30,7 +32,8 @@ from fieldlab.model.workloads.contract import (
 )
 
 MANIFEST = "variant.toml"
-SOURCE_SUFFIXES = (".c", ".S", ".s")
+SOURCE_SUFFIXES = (*languages.TEXTS, *languages.PREBUILT)
+_SOME_PRIME = 2**127 - 1
 
 
 class Gateware(Table):
@@ -75,12 +78,24 @@ class Manifest(Table):
     best_on: list[str] = []
 
     representation: Literal["montgomery", "opaque"] | None = None
-    range: Literal["p", "2p"] | None = None
+    range: Annotated[str, Field(max_length=1100)] | None = None
     limb_bits: Annotated[int, Field(ge=8, le=64)] | None = None
     limbs: Annotated[int, Field(ge=1, le=256)] | None = None
     radix_bits: Annotated[int, Field(ge=0, le=4096)] | None = None
     element_bytes: Annotated[int, Field(ge=16, le=768)] | None = None
     adapts: Literal["montgomery", "any"] | None = None
+
+    def bound(self, p: int) -> int | None:
+        """Where its `range` ends."""
+        if self.range is None:
+            return None
+        try:
+            return parse_formula(self.range.lower().replace("p", f"({p:#x})"))
+        except UsageError as error:
+            raise UsageError(
+                f'key \'range\': expected a formula such as "4p" or "2^505", of at most 4,096 bits, '
+                f"found {shorten(self.range)!r}"
+            ) from error
 
     @property
     def files(self) -> list[str]:
@@ -151,6 +166,10 @@ def _check_files(manifest: Manifest, folder: Path, where: str) -> None:
 
 
 def _check_consistency(manifest: Manifest, where: str) -> None:
+    try:
+        manifest.bound(_SOME_PRIME)
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from error
     if manifest.provides and not (manifest.sources or manifest.generator):
         raise UsageError(f"{where}: key 'sources' is required: expected the files that define `provides`")
     if manifest.sources and not (manifest.provides or manifest.generator):

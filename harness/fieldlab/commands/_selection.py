@@ -14,8 +14,9 @@ _REPEATABLE = {
     "field": ("F", "a field's name, or a prime as a formula or a number"),
     "suite": ("S", ", ".join(all_suites())),
     "op": ("OP", "an operation, or a group: fp, wide, fp2, curve, protocol, a workload, all"),
-    "compiler": ("C", "gcc (the default) or clang"),
+    "compiler": ("C", "gcc (the default), clang, or any version of either by its name or path"),
     "opt": ("LEVEL", "O0, O1, O2, O3 (the default) or Os"),
+    "cflags": ("FLAGS", "more compiler flags, such as -march=native; repeats add up"),
 }
 
 
@@ -71,6 +72,7 @@ def request_from(arguments: argparse.Namespace) -> RunRequest:
         ops=arguments.op,
         compilers=arguments.compiler,
         opts=arguments.opt,
+        cflags=arguments.cflags,
         impls=arguments.impls,
         workloads=arguments.workloads,
         baseline=arguments.baseline,

@@ -12,6 +12,7 @@ from fieldlab.base.config import Config, load_config
 from fieldlab.base.errors import INTERRUPTED, FieldlabError, UsageError
 from fieldlab.base.parallel import core_count, in_parallel
 from fieldlab.base.paths import program_name
+from fieldlab.commands._saving import saved
 from fieldlab.commands.run import check_writable
 from fieldlab.record.model import Run, as_text
 from fieldlab.report.figures import duration
@@ -151,20 +152,16 @@ def execute(arguments: argparse.Namespace) -> int:
         words.append("--all")
     run.command = as_text(shlex.join([program_name(), "reproduce", *words]))
     run.profile, run.seconds = "", round(time.monotonic() - start, 2)
-    if store:
-        store.keep(run)
-    if arguments.json:
-        arguments.json.write_text(run.model_dump_json(indent=1) + "\n")
-    if run.interrupted:
-        print(
-            "Interrupted. The same command resumes from the experiments that had finished.", file=sys.stderr
-        )
-    else:
-        print_claims(run.claims)
-    for problem in dict.fromkeys(map(str, reproduction.problems)):
-        print(f"No verdict: {problem}")
-    if store:
-        print(store.deliver(), file=sys.stderr)
+    with saved(run, store, arguments.json):
+        if run.interrupted:
+            print(
+                "Interrupted. The same command resumes from the experiments that had finished.",
+                file=sys.stderr,
+            )
+        else:
+            print_claims(run.claims)
+        for problem in dict.fromkeys(map(str, reproduction.problems)):
+            print(f"No verdict: {problem}")
     return (
         INTERRUPTED
         if run.interrupted

@@ -3,11 +3,11 @@
 import argparse
 import dataclasses
 import os
-import sys
 from pathlib import Path
 
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import INTERRUPTED, UsageError
+from fieldlab.commands._saving import saved
 from fieldlab.commands._selection import add_selection, request_from
 from fieldlab.report.terminal import print_run
 from fieldlab.run.plan import make_plan
@@ -40,17 +40,12 @@ def execute(arguments: argparse.Namespace) -> int:
         check_writable(arguments.json)
     request = dataclasses.replace(request_from(arguments), case=arguments.case, rsp=arguments.rsp)
     plan = make_plan(request, config)
-    if arguments.no_store:
-        run = run_plan(plan)
-    else:
+    store = None
+    if not arguments.no_store:
         from fieldlab.store import Store  # its imports are slow
 
         store = Store(config)
-        run = run_plan(plan)
-        store.keep(run)
-    if arguments.json:
-        arguments.json.write_text(run.model_dump_json(indent=1) + "\n")
-    print_run(run)
-    if not arguments.no_store:
-        print(store.deliver(), file=sys.stderr)
+    run = run_plan(plan)
+    with saved(run, store, arguments.json):
+        print_run(run)
     return INTERRUPTED if run.interrupted else run.exit_status

@@ -12,6 +12,7 @@ from fieldlab.base.errors import INTERRUPTED, UsageError, unknown_name
 from fieldlab.base.paths import program_name
 from fieldlab.boards.facts import load_boards
 from fieldlab.boards.fpga_soc import synthesis
+from fieldlab.commands._saving import saved
 from fieldlab.commands._selection import add_impls, variants_from
 from fieldlab.commands.run import check_writable
 from fieldlab.record.model import Run, as_text
@@ -116,16 +117,11 @@ def execute(arguments: argparse.Namespace) -> int:
         run.interrupted = True
     run.seconds = round(time.monotonic() - start, 2)
 
-    if store:
-        store.keep(run)
-    if arguments.json:
-        arguments.json.write_text(run.model_dump_json(indent=1) + "\n")
-    print_run(run)
     passed = [check for check in run.checks if check.suite == SUITE and check.verdict == "pass"]
-    for detail in dict.fromkeys(check.detail for check in passed):
-        print(f"{arguments.variant}: {detail}")
-    if store:
-        print(store.deliver(), file=sys.stderr)
+    with saved(run, store, arguments.json):
+        print_run(run)
+        for detail in dict.fromkeys(check.detail for check in passed):
+            print(f"{arguments.variant}: {detail}")
     if run.interrupted or run.exit_status:
         return INTERRUPTED if run.interrupted else run.exit_status
     if not passed:

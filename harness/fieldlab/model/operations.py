@@ -61,7 +61,9 @@ class Chain(Enum):
 
     IN_PLACE = "dependent chain"  # the output is also the first input
     LOW_HALF = "dependent chain through the low half"  # the output is copied over the first input
-    REPEATED = "repeated calls"  # the output cannot be an input, or has more than one right value
+    REPEATED = (
+        "calls on differing operands"  # the output cannot be an input, or has more than one right value
+    )
 
 
 class Level(Enum):

@@ -9,6 +9,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
+from fieldlab.record.labels import NOT_REENTRANT
 from fieldlab.record.model import Check, Run
 from fieldlab.report.figures import toolchain
 from fieldlab.report.results import Section, scheme_tables, sections
@@ -18,7 +19,12 @@ __all__ = ["new_table", "plain_console", "print_run", "verdict_table"]
 
 _CELL = ("board", "variant", "field")
 _VERDICT_STYLES = {"pass": "green", "fail": "bold red", "skip": "yellow", "error": "bold magenta"}
-_SUMMARY_METRICS = {"stack_bytes": "stack", "code_bytes": "code", "instructions": "instructions"}
+_SUMMARY_METRICS = {
+    "stack_bytes": "stack",
+    "static_bytes": "static",
+    "code_bytes": "code",
+    "instructions": "instructions",
+}
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
@@ -64,6 +70,15 @@ def _print_results(console: Console, run: Run) -> None:
             console.print(Text(f"{title}: cycles (speedup vs {run.baseline})", "bold"), table, "", sep="\n")
 
 
+def _print_labels(console: Console, run: Run) -> None:
+    writers = (result for result in run.results if result.method.startswith(NOT_REENTRANT))
+    for variant, results in _grouped(writers, lambda result: result.variant).items():
+        operations = ", ".join(dict.fromkeys(result.op for result in results))
+        console.print(
+            f"{variant} is {NOT_REENTRANT}, for writing static data: {operations}\n", soft_wrap=True
+        )
+
+
 def _has_several_toolchains(checks: Iterable[Check]) -> bool:
     return len({toolchain(check.compiler.partition(" ")[0], check.flags) for check in checks}) > 1
 
@@ -105,6 +120,7 @@ def _print_checks(console: Console, run: Run) -> None:
 def print_run(run: Run) -> None:
     console = plain_console()
     _print_results(console, run)
+    _print_labels(console, run)
     _print_checks(console, run)
     counts = Counter[str](check.verdict for check in run.checks if check.op is None)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _VERDICT_STYLES if counts[verdict])

@@ -8,6 +8,7 @@ from fieldlab.base.config import Config
 from fieldlab.base.errors import UsageError, pick
 from fieldlab.boards.driver import Driver, driver_for
 from fieldlab.boards.facts import Board, load_boards
+from fieldlab.build.choices import require_some
 from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.variants import Variant
 from fieldlab.model.fields import Field
@@ -73,10 +74,13 @@ def make_plan(request: RunRequest, config: Config) -> Plan:
         planner.driver(board)
         cells = list(selector.cells(board))
         for compiler, opt in itertools.product(selector.compilers, selector.opts):
+            toolchain = Toolchain(board.instruction_set, compiler, opt, cflags=selector.cflags)
             for variant, each_field, suite, operations in cells:
-                job = planner.job(board, variant, each_field, Toolchain(board.instruction_set, compiler, opt))
+                job = planner.job(board, variant, each_field, toolchain)
                 job.rsp = selector.records
                 ask(job, suite, (operation.name for operation in operations))
+    for compiler in selector.compilers:
+        require_some(job.toolchain for job in planner.plan.jobs if job.toolchain.compiler == compiler)
     if not planner.plan.jobs:
         raise UsageError(
             f"the profile '{request.profile}' selects nothing on these boards for these variants"

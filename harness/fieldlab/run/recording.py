@@ -27,6 +27,7 @@ def command_of(request: RunRequest) -> str:
         ("--suite", request.suites),
         ("--op", request.ops),
         ("--compiler", request.compilers),
+        ("--cflags", request.cflags),
         ("--opt", [level.removeprefix("-") for level in request.opts]),
         ("--baseline", [request.baseline] if request.baseline != defaults.baseline else []),
         ("--seed", [request.seed]),

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fieldlab.base.errors import Item, UsageError, pick
 from fieldlab.boards.facts import Board
+from fieldlab.build.choices import cflags_from, compiler_named
 from fieldlab.build.layers import why_not_applicable
-from fieldlab.build.toolchain import COMPILERS, DEFAULT_OPT, OPT_LEVELS
+from fieldlab.build.toolchain import DEFAULT_OPT, OPT_LEVELS
 from fieldlab.build.variants import Variant, load_variants
 from fieldlab.model.fields import Field, named_fields, parse_field
 from fieldlab.model.operations import Operation, why_not_defined
@@ -37,6 +38,7 @@ class RunRequest:
     case: str | None = None
     rsp: Path | None = None
     workloads: Sequence[Path] = ()
+    cflags: Sequence[str] = ()  # all of them apply together
 
 
 def _pick_all(kind: str, names: Sequence[str], known: Mapping[str, Item]) -> list[Item]:
@@ -56,7 +58,8 @@ class Selector:
         self._fields = list(dict.fromkeys(map(parse_field, request.fields)))
         self._suites = _pick_names("suite", request.suites, list(all_suites()))
         self._ops = self._contract.named(request.ops)
-        self.compilers = _pick_names("compiler", request.compilers or ["gcc"], COMPILERS)
+        self.compilers = list(dict.fromkeys(map(compiler_named, request.compilers or ["gcc"])))
+        self.cflags = cflags_from(request.cflags)
         levels = [level.removeprefix("-").removeprefix("O") for level in request.opts]
         self.opts = _pick_names("optimisation level", levels or [DEFAULT_OPT], OPT_LEVELS)
         self._catalogue = load_variants(request.impls, contract=self._contract)

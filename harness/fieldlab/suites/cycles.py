@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fieldlab.model.operations import Operation
-from fieldlab.suites.common.chains import TimedChain
+from fieldlab.suites.common.chains import PROTOCOL_SAMPLES, TimedChain
 from fieldlab.suites.common.counting import record_calls
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.suite import Suite
@@ -19,6 +19,9 @@ _DETERMINISTIC_CHAIN = 9  # odd, as every chain is
 # Slow operations get fewer batches, down to a floor.
 _SECONDS_PER_OPERATION = 2
 _FEWEST_BATCHES = 15
+_FEWEST_ROUNDS = 3  # of a protocol's samples
+# A twin times as many of the samples as this affords.
+_SECONDS_PER_SLOW_OPERATION = 60
 
 
 @dataclass(frozen=True)
@@ -47,26 +50,68 @@ def _record_own_figures(job: Job, operation: Operation) -> None:
         if job.built.composition.providers[operation.name] == layer.variant.name:
             for figure in layer.variant.manifest.figures:
                 if figure.op == operation.name:
-                    value = job.bench.call_bare(figure.function) / figure.divisor
+                    function = job.built.figure_functions[layer.variant.name, figure.function]
+                    value = job.bench.call_bare(function) / figure.divisor
                     job.add_result(
                         figure.op, figure.metric, value, figure.method or "reported by the variant"
                     )
 
 
 def _time_once(job: Job, operation: Operation, chain: TimedChain) -> None:
-    length = 1 if operation.is_slow else _DETERMINISTIC_CHAIN
-    cycles, empty = chain.run(length, warm_up=not operation.is_slow)
-    method = "one call" if operation.is_slow else f"{operation.chain.value}, warm"
-    job.add_result(operation.name, "cycles", (cycles - empty) / length, method, batches=1, chain=length)
+    cycles, empty = chain.run(_DETERMINISTIC_CHAIN)
+    value = (cycles - empty) / _DETERMINISTIC_CHAIN
+    job.add_result(
+        operation.name, "cycles", value, f"{chain.method}, warm", batches=1, chain=_DETERMINISTIC_CHAIN
+    )
+
+
+def _time_cold_calls(job: Job, operation: Operation, chain: TimedChain) -> None:
+    """Takes no more samples once the first two agree to the cycle."""
+    count = 1
+    if operation.is_protocol or operation.name in job.built.composition.variable_time:
+        affordable = int(_SECONDS_PER_SLOW_OPERATION / job.bench.nominal_seconds(operation))
+        count = max(1, min(PROTOCOL_SAMPLES, affordable))
+    calls: list[int] = []
+    while len(calls) < count and not (len(calls) == 2 and len(set(calls)) == 1):
+        cycles, empty = chain.run(1, warm_up=False)
+        calls.append(cycles - empty)
+    method = f"mean of one call on each of {len(calls)} samples" if len(calls) > 1 else "one call"
+    job.add_result(operation.name, "cycles", statistics.fmean(calls), method, batches=len(calls), chain=1)
+
+
+def _batches(job: Job, operation: Operation, length: int) -> int:
+    affordable = int(_SECONDS_PER_OPERATION / (length * job.bench.nominal_seconds(operation)))
+    return min(job.driver.board.budget.batches, max(_FEWEST_BATCHES, affordable))
+
+
+def _time_samples(job: Job, operation: Operation, chain: TimedChain) -> Iterator[None]:
+    """A slow sample is no outlier, so only the repeats of one sample are held against each other. Code that
+    could remember a result gets no repeats."""
+    rounds = 1 if chain.can_remember else max(_FEWEST_ROUNDS, _batches(job, operation, 1) // PROTOCOL_SAMPLES)
+    repeats: list[list[int]] = [[] for _ in range(PROTOCOL_SAMPLES)]
+    for calls in repeats * rounds:
+        cycles, empty = chain.batch()
+        calls.append(cycles - empty)
+        yield
+    summaries = list(map(summarise, repeats))
+    mean = statistics.fmean(summary.median for summary in summaries)
+    job.add_result(
+        operation.name,
+        "cycles",
+        mean,
+        f"mean over {PROTOCOL_SAMPLES} samples, of the median of {rounds} call(s) on each",
+        sigma=statistics.median(summary.sigma for summary in summaries),
+        minimum=statistics.fmean(map(min, repeats)),
+        median=mean,
+        batches=rounds * PROTOCOL_SAMPLES,
+        chain=1,
+    )
 
 
 def _time_in_batches(job: Job, operation: Operation, chain: TimedChain) -> Iterator[None]:
     """Yields after each batch. Its sizes follow from the operation alone, so all variants get the same."""
-    board, call_seconds = job.driver.board, job.bench.nominal_seconds(operation)
-    length = chain.batch_length
-    affordable = int(_SECONDS_PER_OPERATION / (length * call_seconds))
-    timings = []
-    for _ in range(min(board.budget.batches, max(_FEWEST_BATCHES, affordable))):
+    length, timings = chain.batch_length, []
+    for _ in range(_batches(job, operation, length)):
         timings.append(chain.batch())
         yield
     empty = statistics.median(empty for _, empty in timings)
@@ -77,7 +122,7 @@ def _time_in_batches(job: Job, operation: Operation, chain: TimedChain) -> Itera
         operation.name,
         "cycles",
         summary.mean,
-        f"{operation.chain.value}, mean of batches within {OUTLIER_SIGMAS} sigma",
+        f"{chain.method}, mean of batches within {OUTLIER_SIGMAS} sigma",
         sigma=summary.sigma,
         minimum=min(best, summary.median),
         median=summary.median,
@@ -89,10 +134,12 @@ def _time_in_batches(job: Job, operation: Operation, chain: TimedChain) -> Itera
 def steps(job: Job, operation: Operation) -> Iterator[None]:
     """Times one operation, yielding wherever another variant may take a turn."""
     chain = TimedChain(job.bench, operation, job.rng("sample", operation.name))
-    if job.driver.board.is_deterministic:
-        _time_once(job, operation, chain)
+    if not job.driver.board.is_deterministic:
+        yield from (_time_samples if operation.is_protocol else _time_in_batches)(job, operation, chain)
+    elif operation.is_slow or operation.is_protocol:
+        _time_cold_calls(job, operation, chain)
     else:
-        yield from _time_in_batches(job, operation, chain)
+        _time_once(job, operation, chain)
     _record_own_figures(job, operation)
     record_calls(job, operation)
 

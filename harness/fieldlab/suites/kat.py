@@ -1,20 +1,24 @@
 """`kat`: every operation against the oracle, for value, range and conduct."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from fieldlab.base.errors import VariantCrash
+from fieldlab.base.errors import VariantCrash, VariantFailure
+from fieldlab.boards.link.protocol import Strict
 from fieldlab.build.image import build_image
 from fieldlab.model.operations import Operation
 from fieldlab.record.model import Counterexample
 from fieldlab.suites.common.bench import Bench, Cases, open_bench
+from fieldlab.suites.common.conduct import describe_conditions
 from fieldlab.suites.common.job import Job, SuiteFailure
 from fieldlab.suites.common.judge import Finding, Judge
 from fieldlab.suites.common.memo import Memo
 from fieldlab.suites.common.replay import counterexample_of, describe, parse_case
+from fieldlab.suites.common.strictness import strict_sets
 from fieldlab.suites.common.suite import Suite
-from fieldlab.suites.common.vectors import cases_for
+from fieldlab.suites.common.vectors import cases_for, longest_gcds
 
 # The sanitizers look for faults that hardly depend on the operands, so a sample of each set will do.
 _SANITIZED_CASES, _SANITIZED_SLOW_CASES = 200, 4
@@ -31,14 +35,17 @@ def case_sets(job: Job, bench: Bench, operation: Operation) -> Iterable[Cases]:
     if job.case is not None:
         return [parse_case(bench, operation, job.case)]
     budget = bench.driver.board.budget.model_dump_json()
-    return _shared_vectors(bench.representation, budget, bench.agent.arena_bytes, job.seed).get(
+    shared = _shared_vectors(bench.representation, budget, bench.agent.arena_bytes, job.seed).get(
         operation, lambda: list(cases_for(bench, operation, job.rng("pool"), job.rng("kat", operation.name)))
     )
+    return [*shared, *longest_gcds(bench, operation, job.rng("gcd"))]
 
 
-def first_finding(job: Job, bench: Bench, sets: Iterable[Cases]) -> Finding | None:
+def first_finding(
+    job: Job, bench: Bench, sets: Iterable[Cases], conditions: Strict | None = None
+) -> Finding | None:
     seeds = job.rng("digest")
-    findings = (Judge(bench, cases, seeds.getrandbits(32)).first_finding() for cases in sets)
+    findings = (Judge(bench, cases, seeds.getrandbits(32), conditions).first_finding() for cases in sets)
     return next(filter(None, findings), None)
 
 
@@ -49,17 +56,27 @@ def _failure(examples: Sequence[Counterexample], crash: str = "") -> SuiteFailur
     return SuiteFailure("\n".join(filter(None, [*paragraphs, crash])), examples)
 
 
-def _check_all(job: Job, bench: Bench, sets: dict[Operation, list[Cases]], context: str = "") -> None:
+class _Trial(NamedTuple):
+    sets: Sequence[Cases]
+    context: str = ""  # starts the description of a failure
+    conditions: Strict | None = None
+
+
+def _check_all(
+    job: Job, bench: Bench, operations: Iterable[Operation], trials: Callable[[Operation], Iterable[_Trial]]
+) -> None:
     examples: list[Counterexample] = []
-    for operation, cases in sets.items():
-        try:
-            finding = first_finding(job, bench, cases)
-        except VariantCrash as crash:
-            replay = job.command("--suite", "kat", "--op", operation.name)
-            raise _failure(examples, f"{context}{crash}\n  replay: {replay}") from crash
-        if finding:
-            finding = dataclasses.replace(finding, problem=context + finding.problem)
-            examples.append(counterexample_of(job, finding))
+    for operation in operations:
+        for sets, context, conditions in trials(operation):
+            try:
+                finding = first_finding(job, bench, sets, conditions)
+            except VariantCrash as crash:
+                replay = job.command("--suite", "kat", "--op", operation.name)
+                raise _failure(examples, f"{context}{crash}\n  replay: {replay}") from crash
+            if finding:
+                finding = dataclasses.replace(finding, problem=context + finding.problem)
+                examples.append(counterexample_of(job, finding))
+                break
     if examples:
         # What the variant wrote itself is the likeliest cause of the rest.
         raise _failure(sorted(examples, key=lambda example: job.built.composition.is_inherited(example.op)))
@@ -70,11 +87,21 @@ def _sample(cases: Cases) -> Cases:
     return dataclasses.replace(cases, count=min(cases.count, most))
 
 
-def _check_under_sanitizers(job: Job, sets: dict[Operation, list[Cases]]) -> None:
-    toolchain = dataclasses.replace(job.toolchain, sanitize=True)
-    samples = {operation: list(map(_sample, cases)) for operation, cases in sets.items()}
-    with open_bench(job.driver, build_image(job.built.composition, toolchain, job.driver)) as bench:
-        _check_all(job, bench, samples, "under ASan and UBSan: ")
+def _check_under_sanitizers(job: Job, sets: dict[Operation, list[Cases]]) -> str:
+    def trials(operation: Operation) -> list[_Trial]:
+        return [_Trial(list(map(_sample, sets[operation])), "under ASan and UBSan: ")]
+
+    try:
+        image = build_image(
+            job.built.composition, dataclasses.replace(job.toolchain, sanitize=True), job.driver
+        )
+    except VariantFailure as failure:
+        # The variant builds as it was asked to. Its compiler may lack their run-times, or its assembly need
+        # the registers that they take.
+        return f"not under ASan and UBSan, where {failure}"
+    with open_bench(job.driver, image) as bench:
+        _check_all(job, bench, sets, trials)
+    return "a sample again under ASan and UBSan"
 
 
 def _why_not(job: Job, operation: Operation) -> str | None:
@@ -84,12 +111,17 @@ def _why_not(job: Job, operation: Operation) -> str | None:
 
 def run(job: Job, operations: Sequence[Operation]) -> str:
     sets = {operation: list(case_sets(job, job.bench, operation)) for operation in operations}
-    _check_all(job, job.bench, sets)
+
+    def trials(operation: Operation) -> Iterator[_Trial]:
+        yield _Trial(sets[operation])
+        for conditions, cases in strict_sets(job.bench, sets[operation], job.rng("strict", operation.name)):
+            yield _Trial([cases], f"{describe_conditions(conditions)}: ", conditions)
+
+    _check_all(job, job.bench, operations, trials)
     counts = ", ".join(f"{each.name} {sum(cases.count for cases in sets[each]):,}" for each in operations)
     if not job.driver.has_sanitizers:
         return f"cases: {counts}"
-    _check_under_sanitizers(job, sets)
-    return f"cases: {counts}; a sample again under ASan and UBSan"
+    return f"cases: {counts}; {_check_under_sanitizers(job, sets)}"
 
 
 SUITE = Suite(

@@ -1,18 +1,20 @@
-"""`memory`: peak stack and code size, and on virtual boards the instructions by class."""
+"""`memory`: peak stack, static data and code size, and on virtual boards the instructions by class."""
 
 from collections.abc import Sequence
 
 from fieldlab.base.errors import LabFault, Unsupported, VariantFailure
 from fieldlab.boards.driver import Watcher
 from fieldlab.boards.link.protocol import INSTRUCTION_CLASSES, Command, WatchMode, unpack_words
-from fieldlab.build.footprint import code_bytes
+from fieldlab.build.footprint import code_bytes, static_bytes
 from fieldlab.build.image import EMPTY, KNOWN_FRAMES
 from fieldlab.model.operations import Operation
+from fieldlab.record.labels import NOT_REENTRANT
 from fieldlab.suites.common.bench import Bench, Cases, Staged
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.judge import misconduct
 from fieldlab.suites.common.leaks import watch
 from fieldlab.suites.common.samples import sample_inputs
+from fieldlab.suites.common.statics import writes_static_data
 from fieldlab.suites.common.suite import Suite
 
 
@@ -45,22 +47,38 @@ def _count_instructions(job: Job, cases: Cases) -> None:
         job.add_result(name, f"instructions_{instruction_class}", max(0, count), method)
 
 
+def _one_case(job: Job, operation: Operation, purpose: str) -> Cases:
+    """Each measurement has operands of its own, so that none profits from a remembered result."""
+    return Cases.listed(operation, [sample_inputs(job.bench, operation, job.rng(purpose, operation.name))])
+
+
+def _is_reentrant(job: Job, operation: Operation) -> bool:
+    size = static_bytes(job.built, [operation.name])
+    is_written = size > 0 and writes_static_data(job, operation)
+    method = "writable static data that the linker keeps for it, without libc"
+    job.add_result(
+        operation.name, "static_bytes", size, f"{NOT_REENTRANT}: {method}" if is_written else method
+    )
+    return not is_written
+
+
 def run(job: Job, operations: Sequence[Operation]) -> str:
-    bench = job.bench
-    _calibrate(bench)
+    _calibrate(job.bench)
     size_method = "code and constants that the linker keeps for it, without libc"
     for operation in operations:
-        cases = Cases.listed(operation, [sample_inputs(bench, operation, job.rng("sample", operation.name))])
-        stack = _stack_bytes(bench, bench.stage(cases))
+        stack = _stack_bytes(job.bench, job.bench.stage(_one_case(job, operation, "stack")))
         job.add_result(operation.name, "stack_bytes", stack, "deepest write to a painted stack")
         job.add_result(operation.name, "code_bytes", code_bytes(job.built, [operation.name]), size_method)
         if job.driver.watcher is Watcher.TRACE:
-            _count_instructions(job, cases)
+            _count_instructions(job, _one_case(job, operation, "instructions"))
+    writers = [operation.name for operation in operations if not _is_reentrant(job, operation)]
     everything = list(job.built.composition.providers)
-    job.add_result(
-        "image", "code_bytes", code_bytes(job.built, everything), "all operations together, without libc"
-    )
-    return f"calibrated on frames of {' and '.join(map(str, KNOWN_FRAMES.values()))} bytes"
+    for metric, measure in (("code_bytes", code_bytes), ("static_bytes", static_bytes)):
+        job.add_result(
+            "image", metric, measure(job.built, everything), "all operations together, without libc"
+        )
+    detail = f"calibrated on frames of {' and '.join(map(str, KNOWN_FRAMES.values()))} bytes"
+    return f"{detail}; {NOT_REENTRANT}, for writing static data: {', '.join(writers)}" if writers else detail
 
 
 SUITE = Suite(order=50, run=run)

@@ -8,6 +8,7 @@ from fieldlab.model.operations import Operation, Value
 from fieldlab.suites.common.bench import Cases
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.judge import misconduct
+from fieldlab.suites.common.strictness import protocol_conditions
 from fieldlab.suites.common.suite import Suite
 
 
@@ -19,7 +20,7 @@ def _call(job: Job, name: str, inputs: list[Value]) -> Value:
         bench.shape(each.kind).canonical(value) for each, value in zip(operation.inputs, inputs, strict=True)
     ]
     staged = bench.stage(Cases.listed(operation, [stored]))
-    conduct, (outputs,) = bench.outputs(staged, 0, 1)
+    conduct, (outputs,) = bench.outputs(staged, 0, 1, protocol_conditions(bench, operation))
     if problem := misconduct(bench, conduct, staged.slot_names):
         raise VariantFailure(f"{name} {problem}")
     values: Value = ()

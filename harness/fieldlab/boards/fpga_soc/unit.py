@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 from fieldlab.base.errors import UsageError, VariantFailure, unknown_name
+from fieldlab.base.numbers import ceil_div
 from fieldlab.boards.fpga_soc.design import Design, socket_design
 from fieldlab.boards.fpga_soc.verilator import build_library
 from fieldlab.build.image import Accelerator, accelerator_of
@@ -46,7 +47,9 @@ class Model:
         self._ports = {}
         for name, width in self.widths.items():
             address = library.model_port(self._instance, name.encode())
-            self._ports[name] = memoryview((ctypes.c_char * -(-width // 8)).from_address(address)).cast("B")
+            self._ports[name] = memoryview((ctypes.c_char * ceil_div(width, 8)).from_address(address)).cast(
+                "B"
+            )
         self._is_settled = False
         self.cycle = 0
 

@@ -70,8 +70,10 @@ class Remote:
         # A socket's path is limited to about 100 bytes, which the user's own TMPDIR may exceed.
         sockets = Path(tempfile.mkdtemp(prefix="fieldlab-ssh-", dir="/tmp"))
         settings = [*_FIXED_OPTIONS, f"ControlPath={sockets}/master"]
-        settings += [f"User={options.user}"] * bool(options.user)
-        settings += [f"Port={options.port}"] * bool(options.port)
+        if options.user:
+            settings.append(f"User={options.user}")
+        if options.port:
+            settings.append(f"Port={options.port}")
         if options.identity_file:
             settings += [f'IdentityFile="{options.identity_file}"', "IdentitiesOnly=yes"]
         if options.known_hosts:

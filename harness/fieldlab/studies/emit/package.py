@@ -13,12 +13,13 @@ from fieldlab import __version__
 from fieldlab.base import process
 from fieldlab.base.errors import Unsupported, UsageError, VariantFailure
 from fieldlab.boards.linux import cpu_facts
-from fieldlab.build.image import INIT, accelerator_of
+from fieldlab.build import languages
+from fieldlab.build.image import INIT, accelerator_of, libraries_of
 from fieldlab.build.layers import COMMON, Composition
-from fieldlab.build.toolchain import COMPILE_SECONDS, Toolchain
+from fieldlab.build.toolchain import BARE_CPP_FLAGS, COMPILE_SECONDS, Toolchain
 from fieldlab.model.operations import Level
 from fieldlab.model.oracle.representations.montgomery import Montgomery
-from fieldlab.model.targets import Target, native_target
+from fieldlab.model.targets import native_target
 from fieldlab.model.workloads.contract import FIELD
 from fieldlab.studies.emit.selftest import selftest_files
 from fieldlab.studies.emit.sources import SourceTree
@@ -32,10 +33,6 @@ class Package:
     composition: Composition
     files: dict[str, bytes]
     command: list[str]
-
-
-def _has_os(target: Target) -> bool:
-    return "linux" in target.gnu_prefix
 
 
 def _cpu_features(composition: Composition) -> list[str]:
@@ -68,16 +65,19 @@ def _narrowed(composition: Composition, groups: Collection[Level | str]) -> Comp
     )
 
 
-def _command(composition: Composition, toolchain: Toolchain, sources: list[str]) -> list[str]:
-    target, is_native = toolchain.target, toolchain.target == native_target()
+def _command(composition: Composition, toolchain: Toolchain, tree: SourceTree) -> list[str]:
+    sources = tree.compiled
+    is_native = toolchain.target == native_target()
     command = ["gcc" if is_native else toolchain.program, *toolchain.machine_flags, f"-O{toolchain.opt}"]
     if any(not source.endswith(".c") for source in sources):
         command.append("-Wa,--noexecstack")
     command += ["-Iinclude", *sources, "test/selftest.c"]
-    if not _has_os(target):
+    if not toolchain.has_os:
         sections = ["-ffunction-sections", "-fdata-sections"]
+        if any(source.endswith(languages.CPP) for source in sources):
+            sections += BARE_CPP_FLAGS
         return [*command, *sections, "-DFP_SELFTEST_NO_MAIN", "-nostdlib", "-r", "-o", "field.o"]
-    libraries = [f"-l{name}" for layer in composition.layers for name in layer.variant.manifest.libraries]
+    libraries = [f"-l{name}" for name in libraries_of(composition, toolchain, tree.objects)]
     return [*command, *libraries, "-no-pie" if is_native else "-static", "-o", "selftest"]
 
 
@@ -110,7 +110,7 @@ def _readme(composition: Composition, command: list[str], headers: list[str], *,
         owners.setdefault(owner, []).append(operation)
     result = (
         "Then run `./selftest` on the target. It exits with 1 and names the operation if an answer is wrong."
-        if _has_os(composition.target)
+        if Toolchain(composition.target).has_os
         else "Link `field.o` into your firmware and call `const char *fp_selftest(void)`. It returns NULL, "
         "or the name of the first operation that fails."
     )
@@ -140,7 +140,7 @@ def make_package(composition: Composition, levels: Collection[Level | str]) -> P
     toolchain.require()
     headers = list(dict.fromkeys(each.header for each in composition.operations.values() if each.header))
     tree = SourceTree(composition, toolchain, headers)
-    command, has_init = _command(composition, toolchain, tree.compiled), INIT in tree.symbols
+    command, has_init = _command(composition, toolchain, tree), INIT in tree.symbols
     texts = tree.files | selftest_files(composition, headers[1:], has_init=has_init)
     texts["README.md"] = _readme(composition, command, headers, has_init=has_init)
     return Package(

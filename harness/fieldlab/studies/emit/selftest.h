@@ -39,10 +39,13 @@ static void read_elements(const char **vector, void *out, size_t size) {
 
 static int is_in_range(const fp *a) {
 #if FP_IS_MONTGOMERY
+    fp_word bound_bits = 0; /* none, where the range is all that the limbs hold */
+    for (int i = 0; i < FP_WORDS; i++)
+        bound_bits |= FP_BOUND[i];
     int i = FP_WORDS - 1;
     while (i > 0 && a->w[i] == FP_BOUND[i])
         i--;
-    return a->w[i] < FP_BOUND[i];
+    return !bound_bits || a->w[i] < FP_BOUND[i];
 #else
     (void)a;
     return 1;

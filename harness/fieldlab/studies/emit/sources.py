@@ -2,13 +2,15 @@
 
 import itertools
 import re
+from collections.abc import Hashable
 from pathlib import Path, PurePosixPath
 
-from fieldlab.base import paths, process
+from fieldlab.base import paths
+from fieldlab.build import contract, languages
 from fieldlab.build.layers import COMMON, Composition
-from fieldlab.build.toolchain import Toolchain, compile_object
-from fieldlab.build.units import Unit, contract_dirs, units_of
-from fieldlab.build.variants import SOURCE_SUFFIXES
+from fieldlab.build.objects import Compiled, compile_all
+from fieldlab.build.toolchain import Toolchain
+from fieldlab.build.units import Unit, contract_dirs
 
 _INCLUDE = re.compile(
     r'^([ \t]*(?:#[ \t]*include|\.include|\.incbin)[ \t]*)(["<])([^">\n]+)[">]', re.MULTILINE
@@ -43,7 +45,7 @@ def _without_functions(text: str, names: list[str]) -> tuple[str, list[str]]:
 
 def _giving_way(unit: Unit, text: str, shadowed: list[str]) -> str:
     """Replaced operations are cut from the lab's own C, whose layout is known. Elsewhere they become weak."""
-    if unit.source.suffix != ".c":
+    if unit.source.suffix not in languages.C_FAMILY:
         for name in shadowed:
             text, count = re.subn(rf"\.globa?l(\s+{name})(?=\s*$)", r".weak\1", text, flags=re.MULTILINE)
             if count == 0:
@@ -54,8 +56,19 @@ def _giving_way(unit: Unit, text: str, shadowed: list[str]) -> str:
     return "".join(f"#pragma weak {name} /* another file replaces it */\n" for name in shadowed) + text
 
 
-def _with_defines(unit: Unit, text: str) -> str:
-    defines = unit.defines if unit.source.suffix != ".s" else {}
+def _renaming(each: Compiled, text: str) -> str:
+    """Assembly has names that the preprocessor does not reach: in `.s` files, and through `.include`."""
+    if not each.renamed or each.unit.source.suffix in languages.C_FAMILY:
+        return text
+    names = "|".join(map(re.escape, each.renamed))
+    return re.sub(
+        rf'"[^"\n]*"|<[\w/.]+>|\b({names})\b', lambda match: each.renamed.get(match[1], match[0]), text
+    )
+
+
+def _with_defines(each: Compiled, text: str) -> str:
+    unit = each.unit
+    defines = unit.defines | each.renamed if unit.source.suffix != ".s" else {}
     if unit.layer is None:
         text = _DERIVED_BLOCK.sub(lambda match: match[2] if match[1] in defines else "", text)
         text = re.sub(r"\s+FP_DERIVE_<operation> is defined for each one needed\.", "", text)
@@ -72,13 +85,13 @@ class SourceTree:
         self.compiled: list[str] = []
         self.symbols: set[str] = set()
         self._toolchain = toolchain
-        self._names: dict[tuple[str, Path], str] = {}
-        units = units_of(composition)
+        self._names: dict[Hashable, str] = {}
         self._contract_dirs = contract_dirs(composition)
         for header in headers:
             self._add_contract_header(header)
-        for unit in units:
-            self._add_unit(unit)
+        self.objects = compile_all(composition, toolchain)
+        for each in self.objects:
+            self._add_unit(each)
 
     def _add_contract_header(self, name: str) -> bool:
         path = next((folder / name for folder in self._contract_dirs if (folder / name).is_file()), None)
@@ -90,23 +103,24 @@ class SourceTree:
                 self._add_contract_header(match[3])
         return True
 
-    def _defined_by(self, unit: Unit) -> set[str]:
-        compiled = compile_object(self._toolchain, unit.source, unit.flags)
-        options = ["--quiet", "--extern-only", "--defined-only", "--format=just-symbols"]
-        return set(process.run_tool([self._toolchain.gnu("nm"), *options, compiled]).split())
-
-    def _add_unit(self, unit: Unit) -> None:
-        defined = self._defined_by(unit)
+    def _add_unit(self, each: Compiled) -> None:
+        unit, defined = each.unit, each.defined
         if defined <= set(unit.shadowed):
             return
         self.symbols |= defined
-        original = _read(unit.source)
-        text = _with_defines(unit, _giving_way(unit, original, sorted(defined.intersection(unit.shadowed))))
-        if text != original:
-            text = re.sub(r"\n{3,}", "\n\n", text).rstrip("\n") + "\n"
-        name = self._new_name(unit, unit.source.name)
+        if unit.source.suffix in (*languages.PREBUILT, *languages.NASM):
+            # One gcc command must build the package, so these go in as the object that the lab measured.
+            name = self._new_name(unit, f"{unit.source.stem}.o")
+            self.files[name] = _read(each.path)
+        else:
+            original = _read(unit.source)
+            text = _giving_way(unit, _renaming(each, original), sorted(defined.intersection(unit.shadowed)))
+            text = _with_defines(each, text)
+            if text != original:
+                text = re.sub(r"\n{3,}", "\n\n", text).rstrip("\n") + "\n"
+            name = self._new_name(unit, unit.source.name)
+            self.files[name] = self._with_local_includes(each, unit.source, text)
         self.compiled.append(name)
-        self.files[name] = self._with_local_includes(unit, unit.source, text)
 
     def _new_name(self, unit: Unit, wanted: str) -> str:
         folder, path = f"src/{unit.layer.variant.name if unit.layer else COMMON}", PurePosixPath(wanted)
@@ -117,8 +131,9 @@ class SourceTree:
         self.files[name] = ""
         return name
 
-    def _with_local_includes(self, unit: Unit, path: Path, text: str) -> str:
+    def _with_local_includes(self, each: Compiled, path: Path, text: str) -> str:
         """Copies what the text includes, other than system headers, into the unit's folder."""
+        unit, is_cpp = each.unit, each.unit.source.suffix in languages.CPP
         search = list(unit.include_dirs)
         if not self._toolchain.target.has_libc:
             search.append(paths.AGENT / "freestanding")
@@ -126,20 +141,21 @@ class SourceTree:
         def replace(match: re.Match[str]) -> str:
             directive, quote, name = match.groups()
             if self._add_contract_header(name):
-                return match[0]
+                guarded = contract.guarded(match[0], each.redeclared, is_cpp=is_cpp)
+                return guarded if guarded == match[0] else f"{guarded}\n"
             folders = [path.parent, *search] if quote == '"' else search
             found = next(((folder / name).resolve() for folder in folders if (folder / name).is_file()), None)
             if found is None:
                 return match[0]
-            key = (unit.layer.variant.name if unit.layer else COMMON, found)
+            owner, content = unit.layer.variant.name if unit.layer else COMMON, _read(found)
+            key = owner, found, is_cpp, each.redeclared, _renaming(each, content)
             if key not in self._names:
                 # An included source must not look like one to compile.
-                wanted = f"{found.name}.inc" if found.suffix in SOURCE_SUFFIXES else found.name
+                wanted = f"{found.name}.inc" if found.suffix in languages.TEXTS else found.name
                 self._names[key] = self._new_name(unit, wanted)
-                content = _read(found)
                 is_data = "incbin" in directive
                 self.files[self._names[key]] = (
-                    content if is_data else self._with_local_includes(unit, found, content)
+                    content if is_data else self._with_local_includes(each, found, _renaming(each, content))
                 )
             # The preprocessor looks beside the including file, and the assembler in the working folder.
             copy = self._names[key]

@@ -4,18 +4,19 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from fieldlab.base.errors import LabFault, Unsupported, UsageError, VariantCrash
 from fieldlab.base.numbers import ceil_div, round_up
 from fieldlab.boards.driver import Driver
 from fieldlab.boards.link import protocol
 from fieldlab.boards.link.agent import Agent
-from fieldlab.boards.link.protocol import Command, Conduct, Slot
-from fieldlab.build.image import INIT, Image
+from fieldlab.boards.link.protocol import Command, Conduct, Slot, Strict, unpack_words
+from fieldlab.build.image import EMPTY, INIT, Image
 from fieldlab.model.operations import Chain, Kind, Level, Operation, Parameter, Role
 from fieldlab.model.oracle.operands import Shape, Stored, shape_of
 from fieldlab.model.oracle.representations.opaque import Opaque
+from fieldlab.suites.common.conduct import describe_conduct
 from fieldlab.suites.common.memo import Memo
 
 _SLOT_ALIGNMENT = 64
@@ -23,6 +24,7 @@ _MAX_OUTPUT_BYTES = protocol.REPLY_BYTES - 16  # a timing's reply has two counts
 # How much slower than nominal a call may be: -O0, sanitizers, a naive variant, a busy machine.
 _SLOWDOWN_ALLOWED = 30
 _WATCH_SLOWDOWN = 30
+_INTERRUPTED_INSTRUCTIONS = 20_000  # each takes a signal
 
 # For each parameter, the first parameter that is the same object.
 Aliasing = tuple[int, ...]
@@ -98,6 +100,17 @@ class Bench:
         if INIT in image.functions:
             self.call_bare(INIT)
 
+    @cached_property
+    def conditions(self) -> Strict:
+        """Those that this board can bring about."""
+        _, reply = self.run(self.stage_bare(EMPTY), Command.STRICT, 0, 0)
+        return Strict(*unpack_words(reply))
+
+    @property
+    def strictest(self) -> Strict:
+        """The most that one call can have without running slower on a real core."""
+        return Strict.RUBBISH | (self.conditions & Strict.AT_END or Strict.SKEWED)
+
     def nominal_seconds(self, operation: Operation) -> float:
         """Roughly what one call of c-ref takes on this board, with the agent's work around it."""
         words = ceil_div(self.field.p.bit_length(), self.representation.word_bits)
@@ -142,7 +155,9 @@ class Bench:
                 if member in pools:
                     pool = pools[member]
                     source = placed[id(pool.operands)], len(pool.operands), pool.period
-            slots.append(Slot(role.value, offset, size, *source))
+            kind = members[0].kind
+            flags = role.value | protocol.SLOT_BYTES if kind is Kind.BYTES or kind.length else role.value
+            slots.append(Slot(flags, offset, size, *source))
             offset += size + protocol.GUARD_BYTES
         if offset > self.agent.arena_bytes:
             raise LabFault(f"the operands of {operation.name} need {offset:,} bytes, more than the agent has")
@@ -204,12 +219,16 @@ class Bench:
         ]
         return [list(row) for row in zip(*columns, strict=True)]
 
-    def outputs(self, staged: Staged, first: int, count: int) -> tuple[Conduct, list[list[Stored]]]:
+    def outputs(
+        self, staged: Staged, first: int, count: int, conditions: Strict | None = None
+    ) -> tuple[Conduct, list[list[Stored]]]:
         """Runs these cases. Stops after a request in which a promise was broken."""
         step = protocol.REPLY_BYTES // sum(shape.padded_size for shape in staged.output_shapes)
+        command = Command.STRICT if conditions else Command.LIST
+        options = [conditions, staged.free_offset, _INTERRUPTED_INSTRUCTIONS] if conditions else []
         conduct, rows = Conduct(0, 0, 0), []
         for start in range(first, first + count, step):
-            conduct, data = self.run(staged, Command.LIST, start, min(step, first + count - start))
+            conduct, data = self.run(staged, command, start, min(step, first + count - start), options)
             rows += self.read_outputs(staged, data)
             if conduct:
                 break
@@ -225,9 +244,14 @@ class Bench:
         return self.stage(Cases(Operation(function, Level.FP, (result,), Chain.REPEATED, cost), (0,), [], 1))
 
     def call_bare(self, function: str) -> int:
-        _, (outputs,) = self.outputs(self.stage_bare(function), 0, 1)
+        conduct, (outputs,) = self.outputs(self.stage_bare(function), 0, 1)
+        self._require_conduct(function, conduct, ["result"])
         ((returned,),) = outputs
         return returned
+
+    def _require_conduct(self, function: str, conduct: Conduct, slot_names: Sequence[str]) -> None:
+        if problem := describe_conduct(conduct, self.image.toolchain.target, slot_names):
+            raise VariantCrash(f"{function} {problem}")
 
     def _to_board(self, kind: Kind, operands: Sequence[Stored]) -> Sequence[Stored]:
         return self._converted("fp_decode", operands) if kind.elements and self._is_opaque else operands
@@ -244,10 +268,7 @@ class Bench:
         for start in range(0, len(rows), step):
             cases = Cases.listed(operation, rows[start : start + step])
             conduct, outputs = self.outputs(self.stage(cases), 0, cases.count)
-            if conduct:
-                raise VariantCrash(
-                    f"{function} spoils its input, a saved register or the memory near its output"
-                )
+            self._require_conduct(function, conduct, [out.name, source.name])
             elements += [element for ((element,),) in outputs]
         width = len(operands[0])
         return [tuple(elements[i : i + width]) for i in range(0, len(elements), width)]

@@ -126,6 +126,8 @@ class Job:
             "--seed",
             str(self.seed),
         ]
+        if self.toolchain.cflags:
+            words += ["--cflags", shlex.join(self.toolchain.cflags)]
         return shlex.join([*words, "--no-store", *arguments])
 
     @property

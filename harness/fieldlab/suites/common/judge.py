@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fieldlab.base.numbers import ceil_div
-from fieldlab.boards.link.protocol import Command, Conduct, unpack_words
+from fieldlab.boards.link.protocol import Command, Conduct, Strict, unpack_words
 from fieldlab.model.operations import Kind, Operation, Value
 from fieldlab.model.oracle.operands import Stored
 from fieldlab.suites.common.bench import Bench, Cases, Staged
+from fieldlab.suites.common.conduct import describe_conduct
 
 # Work per request, at the board's nominal speed. It bounds how long a hang takes to show.
 _REQUEST_SECONDS = 0.3
@@ -50,17 +51,7 @@ def fault_in(
 
 
 def misconduct(bench: Bench, conduct: Conduct, slot_names: Sequence[str]) -> str | None:
-    def named(mask: int, names: Sequence[str]) -> str:
-        return ", ".join(name for bit, name in enumerate(names) if mask >> bit & 1)
-
-    if conduct.registers:
-        registers = named(conduct.registers, bench.image.toolchain.target.saved_registers)
-        return f"does not preserve the callee-saved register {registers}"
-    if conduct.guards:
-        return f"writes outside the bounds of `{named(conduct.guards, slot_names)}` (a guard word changed)"
-    if conduct.inputs:
-        return f"changes its input `{named(conduct.inputs, slot_names)}`"
-    return None
+    return describe_conduct(conduct, bench.image.toolchain.target, slot_names)
 
 
 def _coefficients(state: int) -> Iterator[int]:
@@ -75,13 +66,17 @@ def _coefficients(state: int) -> Iterator[int]:
 class Judge:
     """Finds the first bad case of a set. A wrong value escapes a digest with probability about 2^-32."""
 
-    def __init__(self, bench: Bench, cases: Cases, digest_seed: int) -> None:
+    def __init__(
+        self, bench: Bench, cases: Cases, digest_seed: int, conditions: Strict | None = None
+    ) -> None:
+        self._conditions = conditions
         self._bench, self._cases, self._seed = bench, cases, digest_seed | 1
         self._staged: Staged = bench.stage(cases)
         self._operation = operation = cases.operation
         self._known_values: list[list[Value]] | None = None
         self._uses_digests = (
-            bench.representation.weights is not None
+            conditions is None
+            and bench.representation.weights is not None
             and operation.meaning.accepts is None
             and all(each.kind.elements or each.kind is Kind.WIDE for each in operation.outputs)
             and len({shape.representation for shape in self._staged.output_shapes}) == 1
@@ -122,7 +117,7 @@ class Judge:
     def _all_pass(self, first: int, count: int) -> bool:
         if self._uses_digests:
             return self._digest_matches(first, count)
-        conduct, rows = self._bench.outputs(self._staged, first, count)
+        conduct, rows = self._bench.outputs(self._staged, first, count, self._conditions)
         answers = self._cases.answers.get((first, count), lambda: self._expected(first, count))
         bench, operation = self._bench, self._operation
         needs_inputs = operation.meaning.accepts is not None
@@ -157,7 +152,7 @@ class Judge:
             half = count // 2
             first, count = (first + half, count - half) if self._all_pass(first, half) else (first, half)
         bench, operation = self._bench, self._operation
-        conduct, (actual,) = bench.outputs(self._staged, first, 1)
+        conduct, (actual,) = bench.outputs(self._staged, first, 1, self._conditions)
         (expected,) = self._expected(first, 1)
         problem = (
             misconduct(bench, conduct, self._staged.slot_names)

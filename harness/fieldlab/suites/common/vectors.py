@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from fieldlab.boards.facts import Budget
+from fieldlab.build.layers import COMMON
 from fieldlab.model.operations import Kind, Level, Operation, Role
+from fieldlab.model.oracle import inversions
 from fieldlab.model.oracle.operands import Shape, Stored
 from fieldlab.model.oracle.solving import Solver
 from fieldlab.suites.common.bench import Aliasing, Bench, Cases, Pool, unaliased
 
 _MOST_ALIASINGS = 64
+_FEWEST_HARD_OPERANDS = 3
 
 
 def _keeps_outputs_apart(operation: Operation, aliasing: Aliasing) -> bool:
@@ -129,3 +132,16 @@ def cases_for(bench: Bench, operation: Operation, pool_rng: Random, rng: Random)
     for aliasing in aliasings(operation):
         aliased = [aliased_inputs(operation, aliasing, row) for row in sample]
         yield from _in_arena_loads(bench, operation, aliased, aliasing)
+
+
+def longest_gcds(bench: Bench, operation: Operation, rng: Random) -> list[Cases]:
+    """For a variant's own inversions. The portable ones are powers, whose steps are the same for all."""
+    if (
+        operation.name not in inversions.OPERATIONS
+        or bench.image.composition.providers[operation.name] == COMMON
+    ):
+        return []
+    shape = bench.shape(operation.inputs[0].kind)
+    values = inversions.hard_operands(operation, bench.representation, rng)
+    count = max(_FEWEST_HARD_OPERANDS, bench.driver.board.budget.slow)
+    return [Cases.listed(operation, [[shape.canonical(value)] for value in values[:count]])]
