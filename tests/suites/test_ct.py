@@ -39,6 +39,7 @@ void fp_half(fp *out, const fp *a) { if (out == a && a->w[0] == 0x5EC2E7) DAWDLE
 void fp_sqr(fp *out, const fp *a) { if (last == 0x5EC2E7) DAWDLE; last = a->w[0]; *out = *a; }
 void fp_cswap(fp *a, fp *b, uint32_t swap) { if (swap == 2) DAWDLE; *a = *b; }
 void fp_inv(fp *out, const fp *a) { fp_word x = a->w[0]; ct_declassify(&x, sizeof x); out->w[0] = x; }
+void fp_sqrt(fp *out, const fp *a) { if ((uintptr_t)a % 16 && a->w[0] == 0x5EC2E7) DAWDLE; *out = *a; }
 void fp_mul(fp *out, const fp *a, const fp *b) { out->w[0] = a->w[0] * b->w[0] + 100 / five; }
 """
 
@@ -83,6 +84,7 @@ def test_leaks_that_no_sample_shows_fail_with_their_instruction_line_and_operand
         "fp_neg": (BRANCH if board == "a8-virtual" else DIVISION, "a"),  # the A8 divides in a library
         "fp_half": (BRANCH, "a, when out=a"),
         "fp_sqr": (BRANCH, "a secret that an earlier call left in static data"),
+        "fp_sqrt": (BRANCH, "a, when the operands are misaligned"),
         "fp_cswap": (BRANCH, "swap"),
         "fp_inv": ("the variant calls ct_declassify", None),
     }
@@ -123,6 +125,7 @@ def test_a_leak_is_found_in_the_last_of_many_calls_that_look_alike(tmp_path):
 
 
 DISPATCHERS = """#include <cpuid.h>
+#include <pthread.h>
 static volatile int sink;
 static int at_start;
 static _Thread_local int in_thread;
@@ -137,6 +140,10 @@ void fp_half(fp *out, const fp *a) { LEAK_IF(has_adx()); }
 void fp_sqr(fp *out, const fp *a) { LEAK_IF(__builtin_cpu_supports("bmi2")); }
 void fp_inv(fp *out, const fp *a) { LEAK_IF(in_thread); }
 void fp_sqrt(fp *out, const fp *a) { static int later; LEAK_IF(later); later = has_adx(); }
+static pthread_once_t once;
+static int chosen;
+static void choose(void) { chosen = has_adx(); }
+void fp_sub(fp *out, const fp *a, const fp *b) { pthread_once(&once, choose); LEAK_IF(chosen && b); }
 void fp_add(fp *out, const fp *a, const fp *b) { LEAK_IF(!has_adx() && b); }
 """
 
@@ -145,7 +152,7 @@ void fp_add(fp *out, const fp *a, const fp *b) { LEAK_IF(!has_adx() && b); }
 @pytest.mark.parametrize("board", ["host", "host-x86-32"])
 def test_a_dispatcher_takes_the_path_of_this_cpu(board, tmp_path):
     outcome = run_source(tmp_path, DISPATCHERS, board=board)
-    assert leaks_in(outcome).keys() == {"fp_neg", "fp_half", "fp_sqr", "fp_inv", "fp_sqrt"}, outcome.output
+    assert leaks_in(outcome).keys() == set(provided_by(DISPATCHERS)) - {"fp_add"}, outcome.output
 
 
 AVX512 = """#include <immintrin.h>

@@ -121,16 +121,21 @@ def _watch(job: Job, findings: dict[Operation, Finding]) -> dict[Operation, str]
 def _needs_watching(job: Job, finding: Finding) -> bool:
     """Silicon is timed in any case, since its instructions may take times that no manual gives."""
     if finding.leak or finding.declassifies:
-        return bool(finding.obstacle) and not finding.leak
+        return False
     return bool(finding.obstacle) or job.driver.watcher is Watcher.TIMING
 
 
 def _how(job: Job, finding: Finding) -> str:
     if finding.obstacle:
         return f"secrets not followed, so only {_method(job)}"
+    parts = [_FOLLOWED]
+    if finding.omits_first_call:
+        parts.append("in calls after the first")
     if finding.declassifies:
-        return f"{_FOLLOWED}, given what the workload declassifies in one real call"
-    return f"{_FOLLOWED}, and {_method(job)}" if _needs_watching(job, finding) else _FOLLOWED
+        parts.append("given what the workload declassifies in one real call")
+    if _needs_watching(job, finding):
+        parts.append(f"and {_method(job)}")
+    return ", ".join(parts)
 
 
 def _failure(job: Job, leaking: dict[str, str]) -> str:

@@ -26,6 +26,7 @@ class Operand:
     content: str = ""  # in hexadecimal, for a public input
     secret: str = ""  # its name, for a secret input
     is_by_value: bool = False
+    misalignment: int = 0  # bytes past a cache line's start
 
 
 @dataclass(frozen=True)

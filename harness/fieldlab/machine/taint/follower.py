@@ -4,6 +4,7 @@ import dataclasses
 import io
 from collections.abc import Collection, Mapping
 
+from fieldlab.base.numbers import round_up
 from fieldlab.machine.isa import ISAS
 from fieldlab.machine.taint import pcode, steps
 from fieldlab.machine.taint.blocks import Blocks
@@ -17,7 +18,7 @@ DECLASSIFY = "agent_declassify"
 _SCRATCH = 0x6800_0000
 _SCRATCH_BYTES = 8 << 20
 _RETURN_ADDRESS = _SCRATCH + _SCRATCH_BYTES
-_OPERAND_ALIGNMENT = 64  # as in a timed call
+_LINE_BYTES = 64
 _THREAD_REGISTERS = {"x86-64": "FS_OFFSET", "x86-32": "GS_OFFSET"}
 _OF_UNKNOWNS = {Event.BRANCH: "a branch on", Event.DIVISION: "a division of"}
 
@@ -115,8 +116,8 @@ class Follower:
         engine.start_call(self._executable.symbols[call.function])
         addresses, free = [], _SCRATCH
         for operand in call.operands:
-            addresses.append(free := (free + 2 * _OPERAND_ALIGNMENT) & -_OPERAND_ALIGNMENT)
-            free += operand.size
+            addresses.append(round_up(free + _LINE_BYTES, _LINE_BYTES) + operand.misalignment)
+            free = addresses[-1] + operand.size
             if operand.secret:
                 engine.write(addresses[-1], bytes(operand.size), labels[operand.secret])
             else:

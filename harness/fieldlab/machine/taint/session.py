@@ -96,7 +96,12 @@ def _worker() -> Iterator[_Worker]:
 
 class Session:
     def __init__(self, worker: _Worker, image: Mapping[str, object]) -> None:
-        self._worker, self._opening = worker, {"open": image}
+        self._worker, self._image = worker, image
+        self.restart()
+
+    def restart(self) -> None:
+        """The next call starts from the board's static data."""
+        self._opening = {"open": self._image}
 
     def follow(self, call: Call, board: Board) -> Outcome:
         """Static data stays as the calls before left it."""

@@ -1,9 +1,9 @@
 """Following an operation's secrets through its machine code, with the board at hand for what that reads."""
 
 import contextlib
+import dataclasses
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from random import Random
@@ -21,7 +21,9 @@ from fieldlab.suites.common.samples import sample_inputs
 from fieldlab.suites.common.vectors import aliasings, describe_aliasing
 
 _PUBLIC_SAMPLES = 4  # of a quick operation's public operands, on which its path may depend
+# A call is given up as endless after this many times c-ref's instructions, within these bounds.
 _SLOWDOWN_ALLOWED = 30
+_INSTRUCTIONS_MIN, _INSTRUCTIONS_MAX = 10**7, 10**9
 _LEAKS = {
     "BRANCH": "a branch depends on a secret",
     "ADDRESS": "a memory address depends on a secret",
@@ -87,13 +89,14 @@ class InspectedBoard:
         return b"".join(self.read(address, min(step, end - address)) for address in range(start, end, step))
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Finding:
     """With neither `leak` nor `obstacle`, the operation is constant-time for all values of its secrets."""
 
     leak: str = ""
     obstacle: str = ""
     declassifies: bool = False
+    omits_first_call: bool = False
 
 
 def may_declassify(bench: Bench, operation: Operation) -> bool:
@@ -132,35 +135,58 @@ class Follower:
         self._bench, self._session = bench, opened
 
     def examine(self, operation: Operation, rng: Random) -> Finding:
+        image = self._bench.image
         if self._session is None:
-            return Finding(obstacle=f"{self._bench.image.toolchain.target.name} code")
+            return Finding(obstacle=f"{image.toolchain.target.name} code")
+        finding = self._examine(self._session, operation, rng)
+        if finding.obstacle and not image.accelerator:
+            # A first call may set something up through the system, as pthread_once and malloc do.
+            InspectedBoard(self._bench, operation, rng).declassified()
+            finding = dataclasses.replace(self._examine(self._session, operation, rng), omits_first_call=True)
+        return finding
+
+    def _examine(self, opened: session.Session, operation: Operation, rng: Random) -> Finding:
         has_samples = any(map(_is_public, operation.inputs)) and not operation.is_slow
-        obstacle, declassifies = "", False
+        layouts = [(aliasing, False) for aliasing in _aliasings(operation)]
+        if not operation.is_protocol:
+            layouts.append((unaliased(operation), True))
+        declassifies = False
         for _ in range(_PUBLIC_SAMPLES if has_samples else 1):
             board = InspectedBoard(self._bench, operation, rng)
-            for aliasing in _aliasings(operation):
-                outcome = self._session.follow(self._call(operation, aliasing, board), board)
+            for aliasing, is_skewed in layouts:
+                outcome = opened.follow(self._call(operation, aliasing, is_skewed, board), board)
                 if outcome.leak:
-                    return Finding(leak=self._described(outcome, describe_aliasing(operation, aliasing)))
-                if outcome.obstacle and not obstacle:
-                    obstacle = f"{outcome.obstacle} at {self._bench.image.locate(outcome.address)}"
+                    when = (
+                        "the operands are misaligned" if is_skewed else describe_aliasing(operation, aliasing)
+                    )
+                    return Finding(leak=self._described(outcome, when))
+                if outcome.obstacle:
+                    opened.restart()  # the call may have left static data half changed
+                    return Finding(
+                        obstacle=f"{outcome.obstacle} at {self._bench.image.locate(outcome.address)}"
+                    )
                 declassifies |= outcome.declassified_bytes > 0
-        return Finding(obstacle=obstacle, declassifies=declassifies)
+        return Finding(declassifies=declassifies)
 
-    def _call(self, operation: Operation, aliasing: Aliasing, board: InspectedBoard) -> Call:
+    def _call(self, operation: Operation, aliasing: Aliasing, is_skewed: bool, board: InspectedBoard) -> Call:
         bench, groups, operands = self._bench, _groups(operation, aliasing), []
         for members in groups.values():
-            size, content = bench.shape(members[0].kind).size, b""
+            first = members[0]
+            size, content, misalignment = bench.shape(first.kind).size, b"", 0
             if public := next(filter(_is_public, members), None):
                 _, content = board.staged.uploads[operation.inputs.index(public)]
+            if is_skewed:
+                misalignment = bench.representation.word_bits // 8
             secret = "=".join(member.name for member in members if Role.SECRET in member.role)
-            operands.append(Operand(size, content[:size].hex(), secret, Role.BY_VALUE in members[0].role))
+            is_by_value = Role.BY_VALUE in first.role
+            operands.append(Operand(size, content[:size].hex(), secret, is_by_value, misalignment))
         first_of = dict(zip(operation.parameters, aliasing, strict=True))
         arguments = [list(groups).index(first_of[parameter]) for parameter in _arguments(operation)]
         cycles = bench.nominal_seconds(operation) * bench.driver.board.cycles_per_second
-        return Call(operation.name, operands, arguments, int(_SLOWDOWN_ALLOWED * cycles) + 10**7)
+        limit = min(_INSTRUCTIONS_MAX, _INSTRUCTIONS_MIN + int(_SLOWDOWN_ALLOWED * cycles))
+        return Call(operation.name, operands, arguments, limit)
 
-    def _described(self, outcome: Outcome, aliasing: str) -> str:
+    def _described(self, outcome: Outcome, layout: str) -> str:
         image = self._bench.image
         lines = [f"{_LEAKS[outcome.leak]} at {image.locate(outcome.address)}"]
         lines.append(f"  instruction: {outcome.instruction}")
@@ -168,7 +194,7 @@ class Follower:
             lines.append(f"  source: {source}")
         if outcome.secrets:
             how = " (as its condition or mask)" if outcome.leak == "ACCESS" else ""
-            when = f", when {aliasing}" if aliasing else ""
+            when = f", when {layout}" if layout else ""
             lines.append(f"  depends on: {', '.join(outcome.secrets)}{how}{when}")
         return "\n".join(lines)
 

@@ -111,6 +111,9 @@ void compute(struct shared *file, const struct step *step);
 uint8_t label_of(const struct shared *file, unsigned offset, unsigned size);
 uint64_t value_of(const struct shared *file, unsigned offset, unsigned size);
 
+/* prune.c */
+struct step *prune(struct step *steps, size_t count);
+
 /* memory.c. A transfer does nothing, and sets `wanted`, unless all its pages are there. */
 struct cell *cell_at(const struct engine *engine, uint64_t address);
 bool load(struct engine *engine, uint64_t address, uint8_t *values, uint8_t *labels, unsigned size);

@@ -39,6 +39,9 @@ bool add_block(struct engine *engine, uint64_t address, const struct step *steps
     if (signature)
         block->signature = *signature;
     memcpy(block->steps, steps, bytes);
+    const struct step *const end = block->steps + bytes / sizeof *steps;
+    const struct step *const first = prune(block->steps, end - block->steps);
+    memmove(block->steps, first, (end - first) * sizeof *first);
     return table_put(&engine->blocks, address, block);
 }
 
