@@ -18,7 +18,7 @@ from fieldlab.suites.common.bench import Bench, Cases, Staged, open_bench
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.samples import sample_inputs
 
-INSTRUCTIONS = {"plain": 200_000_000, "traced": 30_000_000}
+INSTRUCTIONS = {"checked": 200_000_000, "timed": 100_000_000, "traced": 30_000_000}
 
 
 def children_seconds() -> float:
@@ -39,9 +39,12 @@ def report(job: Job, name: str) -> None:
     for mode, instructions in INSTRUCTIONS.items():
         calls, cpu, wall = instructions // each, children_seconds(), time.perf_counter()
         with staged_on(job, name) as (bench, staged):
-            if mode == "plain":
+            if mode == "checked":
+                for _ in range(calls):
+                    bench.run(staged, Command.LIST, 0, 1)
+            elif mode == "timed":
                 bench.run(staged, Command.TIME, 0, calls)
-            elif mode == "traced":
+            else:
                 for call in range(calls):
                     watch = WatchMode.COMPARE if call else WatchMode.REFERENCE
                     bench.run(staged, Command.WATCH, 0, 1, [watch])

@@ -47,6 +47,22 @@ static bool is_current(const struct block *block) {
     return !block->copy || memcmp(block->copy, block->bytes, block->size) == 0;
 }
 
+static struct stopover *find_stopovers(const struct block *block) {
+    struct stopover *first = allocate((block->count + 1) * sizeof *first), *next = first;
+    uint32_t written = 0;
+    for (uint16_t i = 0; i < block->count; i++) {
+        const struct instruction *instruction = &block->instructions[i];
+        if (instruction->base != NO_REGISTER || instruction->operation == OP_DIVIDE) {
+            *next++ = (struct stopover){instruction, instruction->address, i, (uint16_t)written};
+            written = 0;
+        }
+        written |= instruction->operation == OP_SYSTEM ? UINT16_MAX : instruction->writes;
+        written |= instruction->writes_back ? BIT(instruction->base) : 0;
+    }
+    next->address = UINT32_MAX;
+    return first;
+}
+
 static struct block *decode_block(uint32_t address, uint32_t size, uint8_t it_state) {
     const uint8_t *bytes = memory_at(address, size, UC_PROT_EXEC);
     if (!bytes)
@@ -64,6 +80,7 @@ static struct block *decode_block(uint32_t address, uint32_t size, uint8_t it_st
         offset += instruction->size;
     }
     block->it_state_after = it_state;
+    block->stopovers = find_stopovers(block);
     return block;
 }
 
@@ -78,13 +95,9 @@ static const struct block *find_block(uint32_t address, uint32_t size, uint8_t i
     return *head = block;
 }
 
-/* Steps the state through the visit's instructions as far as the one at `last`. */
-static uint32_t run_model(struct state *state, const struct visit *visit, uint32_t last) {
-    const struct instruction *instructions = visit->block->instructions;
-    uint32_t cycles = 0;
-    for (uint32_t i = 0; i < visit->count && instructions[i].address <= last; i++)
-        cycles += model_step((struct pipeline *)state->pipeline, &instructions[i], i == 0 && visit->jumped);
-    return cycles;
+static struct step step(struct state *state, const struct visit *visit, uint32_t i) {
+    return model_step((struct pipeline *)state->pipeline, &visit->block->instructions[i],
+                      i == 0 && visit->jumped);
 }
 
 static bool is_spin(const struct block *block) {
@@ -99,7 +112,7 @@ __attribute__((noinline)) static struct visit *new_visit(uint32_t address, uint3
                                                          const struct state *before, bool jumped) {
     const struct block *block = find_block(address, size, before->it_state);
     const struct instruction *last = last_instruction(block);
-    struct visit *visit = allocate(sizeof *visit);
+    struct visit *visit = allocate(sizeof *visit + block->count);
     *visit = (struct visit){
         .before = before,
         .block = block,
@@ -112,7 +125,11 @@ __attribute__((noinline)) static struct visit *new_visit(uint32_t address, uint3
         .branches_to_next = is_branch(last) && last->target == address + size,
     };
     struct state *state = copy_state(before);
-    visit->cycles = run_model(state, visit, last->address);
+    for (uint32_t i = 0; i < visit->count; i++) {
+        const struct step taken = step(state, visit, i);
+        visit->cycles += taken.cycles;
+        visit->overlaps[i] = taken.overlaps;
+    }
     state->it_state = block->it_state_after;
     visit->after = intern(state);
     return visit;
@@ -131,7 +148,9 @@ const struct visit *blocks_visit(uint32_t address, uint32_t size, const struct s
 
 uint32_t blocks_cycles_after(const struct visit *visit, uint32_t address) {
     struct state *state = copy_state(visit->before);
-    const uint32_t cycles = run_model(state, visit, address);
+    uint32_t cycles = 0;
+    for (uint32_t i = 0; i < visit->count && visit->block->instructions[i].address <= address; i++)
+        cycles += step(state, visit, i).cycles;
     free(state);
     return visit->cycles - cycles;
 }

@@ -12,12 +12,21 @@ struct state {
     _Alignas(8) uint8_t pipeline[];
 };
 
+/* An instruction whose operands matter to the twin: an access or a division. */
+struct stopover {
+    const struct instruction *instruction;
+    uint32_t address;
+    uint16_t index;   /* in its block */
+    uint16_t written; /* the registers that may have changed since the stopover before */
+};
+
 struct block {
     struct block *next;
     uint32_t address, size, count;
     uint8_t it_state_before, it_state_after;
     const uint8_t *bytes;
-    uint8_t *copy; /* of the bytes, if they are writable and so may change */
+    uint8_t *copy;              /* of the bytes, if they are writable and so may change */
+    struct stopover *stopovers; /* the last has the address UINT32_MAX */
     uint32_t classes[BOARD_CLASSES];
     struct instruction instructions[];
 };
@@ -31,6 +40,7 @@ struct visit {
     bool is_spin;          /* does nothing but branch to itself */
     bool may_unmask;       /* ends by changing what interrupts are allowed */
     bool branches_to_next; /* so only the flags tell whether its branch is taken */
+    bool overlaps[];       /* the model's, for each instruction */
 };
 
 const struct state *blocks_initial_state(void);

@@ -190,6 +190,7 @@ static void decode_multiply(struct instruction *out, const cs_insn *raw) {
                      : out->id == ARM_INS_UMAAL      ? BOARD_CLASS_UMAAL
                                                      : BOARD_CLASS_UMLAL;
         out->writes = core_mask(&operands[0]) | core_mask(&operands[1]);
+        out->high_product = core_mask(&operands[1]);
         out->reads = core_mask(&operands[2]) | core_mask(&operands[3]);
         out->accumulators = out->class == BOARD_CLASS_UMULL ? 0 : out->writes;
     } else {
@@ -311,8 +312,6 @@ struct instruction decode(const uint8_t *bytes, uint32_t address, bool is_thumb,
     }
     if (out.operation == OP_BRANCH || (is_branch(&out) && out.operation != OP_LOAD))
         out.class = BOARD_CLASS_BRANCH;
-    out.may_write =
-        out.operation == OP_SYSTEM ? UINT16_MAX : out.writes | (out.writes_back ? BIT(out.base) : 0);
     return out;
 }
 

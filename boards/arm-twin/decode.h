@@ -36,7 +36,7 @@ struct instruction {
     uint32_t vector_sums;                  /* those that are read only as the destination */
     uint16_t id;                           /* Capstone's arm_insn */
     uint16_t reads, writes;                /* masks of core registers, apart from addressing */
-    uint16_t may_write;                    /* all of them, if the instruction is not understood */
+    uint16_t high_product;                 /* that of `writes` which gets a long product's upper word */
     uint16_t shifted, accumulators;        /* those of `reads` that pass the shifter, or are added to */
     uint8_t size, operation, class;        /* enum operation, enum board_instruction_class */
     uint8_t condition;                     /* arm_cc */

@@ -24,7 +24,8 @@ static uc_engine *plain_engine, *tracing_engine;
 static uint32_t divisions[MAX_DIVISIONS], division_count;
 
 static const struct visit *current;
-static const struct instruction *cursor; /* within the current block */
+static const struct stopover *cursor; /* the next one in the current block */
+static uint32_t wake_at;              /* on_instruction has nothing to do before this address */
 static bool is_stopping;
 static enum stop stop;
 static uint32_t culprit; /* the instruction that we stopped for, if Unicorn did not */
@@ -37,6 +38,7 @@ static void request_stop(enum stop reason) {
     if (!is_stopping)
         stop = reason;
     is_stopping = true;
+    wake_at = 0;
     uc_emu_stop(cpu_engine);
 }
 
@@ -81,7 +83,8 @@ static void on_block(uc_engine *unused_engine, uint64_t address, uint32_t size, 
     if (watch_is_on)
         watch_block(visit);
     current = visit;
-    cursor = visit->block->instructions;
+    cursor = visit->block->stopovers;
+    wake_at = cursor->address;
     known_mask = 0;
 }
 
@@ -115,9 +118,10 @@ static uint32_t data_address(const struct instruction *instruction) {
     return instruction->subtracts_index ? base - (uint32_t)index : base + (uint32_t)index;
 }
 
-static void follow_access(const struct instruction *instruction) {
+static void follow_access(const struct instruction *instruction, bool overlaps) {
     const uint32_t address = data_address(instruction);
     const char *offence;
+    machine.cycles += model_access(instruction, overlaps, address);
     if (followers & FOR_WATCH)
         watch_data(instruction->address, address);
     if (address & (instruction->alignment - 1u))
@@ -133,16 +137,28 @@ static void charge_division(const struct instruction *division) {
         watch_cycles(division->address, cycles);
 }
 
-static void on_instruction(uc_engine *unused_engine, uint64_t address, uint32_t size, void *unused) {
-    (void)unused_engine, (void)size, (void)unused;
+/* Unicorn does not call us for an instruction that its IT block skips. */
+__attribute__((noinline)) static void reach(uint32_t address) {
     if (repeats_stop())
         return;
-    for (; cursor->address < address && cursor < last_instruction(current->block); cursor++)
-        known_mask &= ~cursor->may_write;
-    if (cursor->operation == OP_DIVIDE)
-        charge_division(cursor);
-    else if (cursor->base != NO_REGISTER && cpu_executes(cursor))
-        follow_access(cursor);
+    while (cursor->address <= address) {
+        const struct stopover *here = cursor++;
+        const struct instruction *instruction = here->instruction;
+        wake_at = cursor->address;
+        known_mask &= ~here->written;
+        if (here->address != address)
+            continue;
+        if (instruction->operation == OP_DIVIDE)
+            charge_division(instruction);
+        else if (!is_conditional(instruction) || cpu_executes(instruction))
+            follow_access(instruction, current->overlaps[here->index]);
+    }
+}
+
+static void on_instruction(uc_engine *unused_engine, uint64_t address, uint32_t size, void *unused) {
+    (void)unused_engine, (void)size, (void)unused;
+    if (address >= wake_at)
+        reach((uint32_t)address);
 }
 
 static void on_exception(uc_engine *unused_engine, uint32_t number, void *unused) {
@@ -203,6 +219,8 @@ static void choose_engine(void) {
         CHECKED(uc_context_save(cpu_engine, context));
         CHECKED(uc_context_restore(wanted, context));
         cpu_engine = wanted;
+        if (memory_has_writable_code) /* each engine sees only its own writes */
+            CHECKED(uc_ctl_flush_tb(wanted));
     }
 }
 

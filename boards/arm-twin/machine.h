@@ -39,7 +39,8 @@ void machine_jump(uint32_t address);
 uint64_t machine_now(void);
 
 /* While anyone wants it, the machine looks at the address of every access, which makes it several times
- * slower. Only then do unaligned accesses fault. A change counts from the next block. */
+ * slower. Only then do unaligned accesses fault, and do cycles depend on addresses. A change counts from the
+ * next block. */
 enum follower { FOR_WATCH = 1, FOR_STRICT_CALL = 2, FOR_FIDELITY = 4 };
 void machine_follow_data(enum follower follower, bool on);
 

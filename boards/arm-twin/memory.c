@@ -16,6 +16,7 @@ static unsigned region_count;
 
 struct refusal memory_refusal;
 uint32_t memory_timed_access_at;
+bool memory_has_writable_code;
 
 static struct region *region_at(uint32_t address) {
     for (struct region *region = regions; region < regions + region_count; region++)
@@ -82,6 +83,7 @@ static bool fill_tlb(uc_engine *engine, uint64_t page, uc_mem_type type, uc_tlb_
     unsigned permissions = region->permissions;
     if (region->bytes && !(region->was_executed[offset / MEMORY_PAGE] |= type == UC_MEM_FETCH))
         permissions &= ~(unsigned)UC_PROT_EXEC;
+    memory_has_writable_code |= type == UC_MEM_FETCH && (permissions & UC_PROT_WRITE);
     *entry = (uc_tlb_entry){.paddr = region->target + offset, .perms = permissions};
     if (type != UC_MEM_FETCH)
         cpu_resume_access();
@@ -101,7 +103,8 @@ static void write_device(uc_engine *engine, uint64_t offset, unsigned size, uint
 }
 
 /* Unicorn brings PC up to date for a protection hook, and not for a device's callback. So a timed device is
- * mapped as forbidden, and this hook then lets each access through. */
+ * mapped as forbidden, and this hook then lets each access through. Unicorn's header does not promise
+ * that this works while the page stays forbidden; it does in the release that we pin. */
 static bool before_timed_access(uc_engine *engine, uc_mem_type type, uint64_t address, int size,
                                 int64_t value, void *unused) {
     (void)engine, (void)type, (void)address, (void)size, (void)value, (void)unused;

@@ -35,6 +35,9 @@ void memory_attach(uc_engine *engine);
 /* The instruction that last accessed a timed device. */
 extern uint32_t memory_timed_access_at;
 
+/* Whether code has run from memory that the guest can write. */
+extern bool memory_has_writable_code;
+
 /* The latest access that was refused. */
 extern struct refusal {
     bool happened;

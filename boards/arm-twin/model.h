@@ -3,6 +3,7 @@
 #define TWIN_MODEL_H
 
 #include "decode.h"
+#include "timing_rules.h" /* from fieldlab.kernels.timing */
 #include <stddef.h>
 
 /* The pipeline between two instructions. It starts as zeros, is compared by its bytes, and holds no
@@ -15,8 +16,16 @@ extern const struct model {
     size_t pipeline_bytes;
 } model;
 
-/* The cycles that this instruction adds. `jumped`: the previous one was a taken branch. */
-unsigned model_step(struct pipeline *pipeline, const struct instruction *instruction, bool jumped);
+struct step {
+    unsigned cycles; /* that the instruction adds */
+    bool overlaps;   /* its access is taken to overlap the one before it */
+};
+
+/* `jumped`: the previous instruction was a taken branch. */
+struct step model_step(struct pipeline *pipeline, const struct instruction *instruction, bool jumped);
+
+/* What an access adds to that, which depends on its address. Asked only while the machine follows data. */
+unsigned model_access(const struct instruction *instruction, bool overlaps, uint32_t address);
 
 /* What a division adds to that, which depends on the magnitudes of its operands. */
 unsigned model_divide(uint32_t dividend, uint32_t divisor);

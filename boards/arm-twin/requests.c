@@ -59,6 +59,7 @@ bool serve_twin_call(void) {
         return true;
     case TWIN_DEADLINE:
         host_set_deadline(argument);
+        machine_follow_data(FOR_FIDELITY, false); /* until this request is seen to time something */
         return true;
     case TWIN_STRICT_BEGIN:
         strict_begin(span_at(argument));

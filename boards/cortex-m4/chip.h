@@ -9,7 +9,7 @@
 
 struct chip_memory {
     uint32_t base, bytes;
-    bool executable;
+    bool executable, slow;
 };
 
 /* One direction of the UART: a byte may pass through `data` when this bit of `status` is `ready_when`. */
@@ -28,7 +28,8 @@ extern const struct chip_facts {
     const char *name;
     uint32_t clock_hz, baud;
     struct chip_memory flash;
-    const struct chip_memory *ram; /* with adjoining blocks as one */
+    const struct chip_memory *ram;    /* with adjoining blocks as one */
+    const struct chip_memory *blocks; /* the same, one by one */
     struct chip_line receive, send;
     uint8_t uart_register_bits;
     bool is_stm32f4;

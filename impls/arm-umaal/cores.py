@@ -15,8 +15,6 @@ class Core:
     strip_words: int
     # Operands up to this long may stream from floating-point registers, which frees room for one more.
     parked_words: int
-    # Whether a reduction loads the modulus, or builds each word with MOVW and MOVT and saves a pointer.
-    loads_constants: bool
     # Registers for sums and differences: more hide latency, but must be saved and restored.
     linear_registers: int
     # Fp2 products are unrolled whole up to this many words, and built from calls beyond.
@@ -39,7 +37,6 @@ CORES = {
         is_thumb=True,
         strip_words=5,
         parked_words=32,
-        loads_constants=True,
         linear_registers=10,
         fused_fp2_words=32,
         row_order=list,
@@ -51,7 +48,6 @@ CORES = {
         is_thumb=False,
         strip_words=4,
         parked_words=0,
-        loads_constants=False,
         linear_registers=14,
         fused_fp2_words=24,
         row_order=_interleaved,

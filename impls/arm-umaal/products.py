@@ -101,9 +101,9 @@ class Multiplier:
     def _reduce_holding_quotient(self, total: Columns, factor: dict[int, int]) -> None:
         """A strip of k rows is one round of reduction in radix 2^(32k)."""
         program, n, zeros = self.program, self.modulus.words, self.modulus.zero_words
-        place = program.table if self.core.loads_constants else list[Word]
         strips, is_parked = self._plan(len(factor), stores_output=True)
-        constants = place(list(factor.values()))
+        # MOVW and MOVT cost no more than a load from flash, and need no pointer.
+        constants = list[Word](factor.values())
         streamed = dict(zip(factor, program.park(constants) if is_parked else constants, strict=True))
         # A zero word strands a carry, unless the first column has made room for it.
         has_early_gap = any(zeros + row not in factor for row in strips[0])
@@ -116,7 +116,7 @@ class Multiplier:
             for row in rows:
                 held[row] = lowest = program.fetch(total.take(row))
                 if not zeros:
-                    (mu,) = place([-pow(self.modulus.p, -1, 1 << WORD_BITS) & WORD_MASK])
+                    mu = -pow(self.modulus.p, -1, 1 << WORD_BITS) & WORD_MASK
                     held[row] = program.mul(lowest, mu)
                     total.add_word(row, lowest)
                 # The strip's later quotient words wait for these products.

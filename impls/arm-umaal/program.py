@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 WORD_BITS = 32
 WORD_MASK = (1 << WORD_BITS) - 1
 CARRY = "carry"
+TABLE = "table"  # of constants, which lies with the code
 
 
 class Value:
@@ -135,7 +136,8 @@ class Program:
             return word
         if isinstance(word, Cell):
             layout = f"{{0}}, [{{1}}, #{4 * word.index}]"
-            return self._emit(Kind.LOAD, "ldr", layout, (word.pointer,), self._memory(word))
+            reads = (TABLE,) if word.pointer is self._table_pointer else self._memory(word)
+            return self._emit(Kind.LOAD, "ldr", layout, (word.pointer,), reads)
         if isinstance(word, Parked):
             return self._emit(Kind.FLOAT, "vmov", f"{{0}}, s{word.index}", reads=(f"s{word.index}",))
         return self._constant(word)

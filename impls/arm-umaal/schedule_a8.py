@@ -1,4 +1,4 @@
-"""List scheduling for the Cortex-A8, with the timings of GCC's cortex-a8.md.
+"""List scheduling for the Cortex-A8, by the rules of its twin.
 
 Two instructions issue in a cycle, in order, and only one of them may touch memory. A long multiply issues
 for three cycles and shares only the last, so the aim is to keep the multiplier busy and hide one other
@@ -9,24 +9,34 @@ from collections import defaultdict
 
 from program import Instruction, Kind
 
+from fieldlab.kernels.timing import A8
+
 Code = list[Instruction[str]]
 Edges = list[list[tuple[int, int]]]  # for each instruction, those that must follow it and by how many cycles
 
 
 def _issue_cycles(instruction: Instruction[str]) -> int:
-    return 1 + len(instruction.results) if instruction.kind is Kind.MULTIPLY else 1
+    if instruction.kind is not Kind.MULTIPLY:
+        return 1
+    return A8.multiply if len(instruction.results) == 1 else A8.long_multiply
 
 
-def _result_stage(instruction: Instruction[str]) -> int:
+def _result_stage(instruction: Instruction[str], name: str) -> int:
     if instruction.kind is Kind.ALU:
-        return 1 if instruction.mnemonic.startswith(("mov", "mvn")) else 2
-    return 6 if instruction.kind is Kind.MULTIPLY else 3
+        return A8.shifter_stage if instruction.mnemonic.startswith(("mov", "mvn")) else A8.alu_stage
+    if instruction.kind is not Kind.MULTIPLY:
+        return A8.memory_stage
+    if len(instruction.results) == 1:
+        return A8.product_stage
+    return A8.low_product_stage if name == instruction.results[0] else A8.high_product_stage
 
 
 def _read_stage(instruction: Instruction[str], name: str) -> int:
     if instruction.kind is Kind.STORE and name == instruction.operands[0]:
-        return 3
-    return 2 if instruction.kind is Kind.ALU else 1
+        return A8.memory_stage
+    if instruction.kind is Kind.MULTIPLY:
+        return A8.multiplier_stage
+    return A8.alu_stage if instruction.kind is Kind.ALU else A8.address_stage
 
 
 def _dependencies(code: Code) -> Edges:
@@ -39,7 +49,6 @@ def _dependencies(code: Code) -> Edges:
                 source, stage = writer[name]
                 edges[source].append((position, stage - _read_stage(instruction, name) + 1))
             readers[name].append(position)
-        written = position, _result_stage(instruction)
         for name in instruction.results + instruction.writes:
             for reader in readers.pop(name, ()):
                 if reader != position:
@@ -47,7 +56,7 @@ def _dependencies(code: Code) -> Edges:
             if name in writer:
                 source, _ = writer[name]
                 edges[source].append((position, 1))
-            writer[name] = written
+            writer[name] = position, _result_stage(instruction, name)
     return edges
 
 

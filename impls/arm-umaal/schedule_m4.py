@@ -1,10 +1,11 @@
-"""Placing loads and stores for the Cortex-M4.
+"""Placing loads and stores for the Cortex-M4, by the rules of its twin.
 
-A load takes two cycles, or one after another load. A store is free right after a load, and otherwise takes
-one cycle, plus one if it stores the multiply just before it or if a load follows.
+A load or store overlaps a load just before it, if both are in RAM or both in flash. A store delays a load.
 """
 
-from program import Instruction, Kind
+from program import TABLE, Instruction, Kind
+
+from fieldlab.kernels.timing import M4
 
 Code = list[Instruction[str]]
 
@@ -20,27 +21,33 @@ def _commute(first: Instruction[str], second: Instruction[str]) -> bool:
     )
 
 
+def _meeting_cycles(first: Instruction[str], second: Instruction[str]) -> int:
+    """What these two cost as neighbours, beyond what they cost apart."""
+    if first.kind is Kind.STORE and second.kind is Kind.LOAD:
+        return M4.load_after_store
+    is_same_block = (TABLE in first.reads) == (TABLE in second.reads)
+    if first.kind is Kind.LOAD and second.kind in (Kind.LOAD, Kind.STORE) and is_same_block:
+        return -M4.overlap
+    return 0
+
+
+def _cycles_between(before: Instruction[str], moved: Instruction[str], after: Instruction[str]) -> int:
+    return _meeting_cycles(before, moved) + _meeting_cycles(moved, after) - _meeting_cycles(before, after)
+
+
 def _join_loads(code: Code) -> Code:
     joined: Code = []
     for instruction in code:
         place = len(joined)
         if instruction.kind is Kind.LOAD:
             for earlier in range(len(joined) - 1, max(-1, len(joined) - 2 - _LOAD_REACH), -1):
-                if joined[earlier].kind is Kind.LOAD:
+                if _meeting_cycles(joined[earlier], instruction) < 0:
                     place = earlier + 1
                     break
                 if not _commute(joined[earlier], instruction):
                     break
         joined.insert(place, instruction)
     return joined
-
-
-def _store_cycles(before: Instruction[str], store: Instruction[str], after: Instruction[str]) -> int:
-    """What putting the store between these two adds."""
-    if before.kind is Kind.LOAD:
-        return {Kind.LOAD: 2, Kind.STORE: 1}.get(after.kind, 0)
-    waits = before.kind is Kind.MULTIPLY and store.operands[0] in before.results
-    return 1 + (waits or (after.kind is Kind.LOAD and before.kind is not Kind.STORE))
 
 
 def _best_place(code: Code, store: Instruction[str], start: int) -> int:
@@ -52,7 +59,7 @@ def _best_place(code: Code, store: Instruction[str], start: int) -> int:
         high += 1
     if low == 0 or high == len(code):
         return start
-    return min(range(low, high + 1), key=lambda place: _store_cycles(code[place - 1], store, code[place]))
+    return min(range(low, high + 1), key=lambda place: _cycles_between(code[place - 1], store, code[place]))
 
 
 def schedule(code: Code) -> Code:

@@ -31,10 +31,12 @@ RULES = {
     "umull r3, r4, r2, r2": 3,
     "umull r3, r4, r2, r2; ldr r5, [r0]": 3,
     "umull r3, r4, r2, r2; ldr r5, [r0]; add r6, r6, r2": 4,
-    "umaal r3, r4, r2, r2": 6,
-    "umaal r3, r4, r2, r2; umaal r5, r6, r2, r2": 6,
+    "umaal r3, r4, r2, r2": 7,
+    "umaal r3, r4, r2, r2; umaal r5, r6, r2, r2": 7,
+    "umull r3, r4, r3, r2": 5,  # the low word comes first
+    "umull r3, r4, r4, r2": 7,
     # The same instructions in two orders.
-    "umull r3, r4, r2, r2; str r3, [r0, #8]; umull r5, r6, r2, r2; str r5, [r0, #12]": 10,
+    "umull r3, r4, r2, r2; str r3, [r0, #8]; umull r5, r6, r2, r2; str r5, [r0, #12]": 8,
     "umull r3, r4, r2, r2; str r5, [r0, #12]; umull r5, r6, r2, r2; str r3, [r0, #8]": 6,
     "add r3, r3, r2; b 1f; nop; 1:": 1,
     "b 1f; nop; 1: b 2f; nop; 2:": 2,
@@ -46,6 +48,12 @@ RULES = {
     "vmlal.u32 q0, d4, d5": 2,
     "vmull.u32 q0, d0, d5": 7,
     "vmull.u32 q0, d4, d5; add r3, r3, r2; add r4, r4, r2; add r5, r5, r2": 2,
+    "vtbl.8 d0, {d2, d3}, d4": 2,
+    "vtbx.8 d0, {d2}, d4; vtbl.8 d1, {d2}, d4": 4,
+    "vsli.32 d0, d4, #3": 3,
+    "vsri.32 q0, q4, #3; vsli.32 q1, q4, #3; vsri.32 q2, q4, #3": 6,
+    "vbsl q0, q4, q5; vbit q1, q4, q5": 4,
+    "vbsl d0, d4, d5; vbit d1, d4, d5": 2,
     "vadd.f64 d0, d1, d2": 10,
 }
 REPEATS = 60

@@ -53,8 +53,7 @@ def test_both_twins_pass_and_repeat_their_figures():
     assert first.results() == second.results()
     assert {row["source"] for row in first.results()} == {"model"}
     models = {board["name"]: board["setup"]["timing_model"] for board in first.record["boards"]}
-    assert "uncalibrated" in models["a8-virtual"]
-    assert "m4" in models["m4-virtual"]
+    assert models == {"m4-virtual": "m4-2", "a8-virtual": "a8-2"}
 
 
 def test_linking_again_elsewhere_gives_the_same_bytes(tmp_path, monkeypatch):

@@ -1,28 +1,12 @@
-/* The Cortex-A8 as an in-order, dual-issue scoreboard. UNCALIBRATED: the numbers are the documented ones,
- * and caches and branch prediction are perfect. docs/boards/timing-models.md lists the rules and their
- * sources; a change to them needs a new `timing_model` in board.toml.
- *
- * An instruction reads each operand at the start of a stage and gives each result at the end of one, both
- * counted from its first cycle of issue. A result of stage W thus reaches a reader at stage R that issues
- * W - R + 1 cycles later. */
+/* The Cortex-A8 as an in-order, dual-issue scoreboard, with perfect caches and branch prediction.
+ * fieldlab.kernels.timing explains the stages, and docs/boards/timing-models.md lists the rules and their
+ * evidence; a change to them needs a new `timing_model` in board.toml. */
 #include "arm-twin/model.h"
 #include <unicorn/unicorn.h>
 
 enum { FLAGS = 16, CORE_SLOTS };
 
-enum stage {
-    ADDRESS = 1,
-    SHIFTER = 1,
-    MULTIPLIER = 1,
-    ALU = 2,
-    MEMORY = 3, /* a store takes its data, a load gives it */
-    BRANCH = 3,
-    ACCUMULATOR = 4, /* of a multiply with a 32-bit result */
-    PRODUCT = 6,
-};
-
 /* NEON and VFP run behind the integer pipeline, at the far end of a queue. */
-enum { QUEUE_CYCLES = 16, VECTOR_TO_CORE = 20 };
 enum vector_unit { VECTOR_ARITHMETIC, VECTOR_TRANSFER, VECTOR_UNITS };
 
 /* Times are cycles after the one in which the previous instruction finished issuing. */
@@ -56,9 +40,9 @@ static bool uses_memory_slot(const struct instruction *instruction) {
 static int issue_cycles(const struct instruction *instruction) {
     switch (instruction->operation) {
     case OP_MULTIPLY:
-        return 2;
+        return A8_MULTIPLY;
     case OP_LONG_MULTIPLY:
-        return 3;
+        return A8_LONG_MULTIPLY;
     case OP_LOAD:
     case OP_STORE: {
         /* The first register goes alone and the rest in pairs. Only LSL #2 is a free scaling. */
@@ -86,27 +70,30 @@ static int transfer_cycle(const struct instruction *instruction, uint32_t list, 
 
 static int read_stage(const struct instruction *instruction, unsigned number) {
     if (address_registers(instruction) & BIT(number))
-        return ADDRESS;
+        return A8_ADDRESS_STAGE;
     switch (instruction->operation) {
     case OP_MULTIPLY:
-        return instruction->accumulators & BIT(number) ? ACCUMULATOR : MULTIPLIER;
+        return instruction->accumulators & BIT(number) ? A8_ACCUMULATOR_STAGE : A8_MULTIPLIER_STAGE;
     case OP_LONG_MULTIPLY:
-        return MULTIPLIER;
+        return A8_MULTIPLIER_STAGE;
     case OP_MOVE:
-        return SHIFTER;
+        return A8_SHIFTER_STAGE;
     case OP_STORE:
-        return MEMORY + transfer_cycle(instruction, instruction->reads, number);
+        return A8_MEMORY_STAGE + transfer_cycle(instruction, instruction->reads, number);
     default:
-        return instruction->shifted & BIT(number) ? SHIFTER : ALU;
+        return instruction->shifted & BIT(number) ? A8_SHIFTER_STAGE : A8_ALU_STAGE;
     }
 }
 
 static int result_stage(const struct instruction *instruction, unsigned number) {
-    if (is_multiply(instruction))
-        return PRODUCT;
+    if (instruction->operation == OP_LONG_MULTIPLY)
+        return instruction->high_product & BIT(number) ? A8_HIGH_PRODUCT_STAGE : A8_LOW_PRODUCT_STAGE;
+    if (instruction->operation == OP_MULTIPLY)
+        return A8_PRODUCT_STAGE;
     if (instruction->operation == OP_LOAD)
-        return MEMORY + transfer_cycle(instruction, instruction->writes, number);
-    return instruction->operation == OP_MOVE && !is_conditional(instruction) ? SHIFTER : ALU;
+        return A8_MEMORY_STAGE + transfer_cycle(instruction, instruction->writes, number);
+    return instruction->operation == OP_MOVE && !is_conditional(instruction) ? A8_SHIFTER_STAGE
+                                                                             : A8_ALU_STAGE;
 }
 
 static bool can_take_second_slot(const struct pipeline *pipeline, const struct instruction *instruction) {
@@ -122,11 +109,13 @@ static int earliest_issue(const struct pipeline *pipeline, const struct instruct
         if ((instruction->reads | address_registers(instruction)) & BIT(number))
             issue = larger(issue, pipeline->ready[number] - read_stage(instruction, number) + 1);
         else if (is_conditional(instruction) && (instruction->writes & BIT(number)))
-            issue = larger(issue, pipeline->ready[number] - ALU + 1); /* it may pass the old value on */
+            issue =
+                larger(issue, pipeline->ready[number] - A8_ALU_STAGE + 1); /* it may pass the old value on */
     }
     if (instruction->reads_flags || is_conditional(instruction))
-        issue = larger(issue, pipeline->ready[FLAGS] - (is_branch(instruction) ? BRANCH : ALU) + 1);
-    return is_vector(instruction) ? larger(issue, pipeline->vector_issue - QUEUE_CYCLES) : issue;
+        issue = larger(issue, pipeline->ready[FLAGS] -
+                                  (is_branch(instruction) ? A8_BRANCH_STAGE : A8_ALU_STAGE) + 1);
+    return is_vector(instruction) ? larger(issue, pipeline->vector_issue - A8_VECTOR_QUEUE) : issue;
 }
 
 struct vector_timing {
@@ -197,6 +186,20 @@ static struct vector_timing vector_timing(const struct instruction *instruction)
     case ARM_INS_VSUBL:
     case ARM_INS_VSUB:
         return (struct vector_timing){VECTOR_ARITHMETIC, 1, 1, 3};
+    case ARM_INS_VSLI:
+    case ARM_INS_VSRI: {
+        const int cycles = instruction->is_quad ? A8_QUAD_INSERT : 1;
+        return (struct vector_timing){VECTOR_ARITHMETIC, cycles, 1, 2 + cycles};
+    }
+    case ARM_INS_VBSL:
+    case ARM_INS_VBIT:
+    case ARM_INS_VBIF: {
+        const int cycles = instruction->is_quad ? A8_QUAD_SELECT : 1;
+        return (struct vector_timing){VECTOR_ARITHMETIC, cycles, 2, 2 + cycles};
+    }
+    case ARM_INS_VTBL:
+    case ARM_INS_VTBX:
+        return (struct vector_timing){VECTOR_TRANSFER, A8_TABLE_LOOKUP, 1, 1 + A8_TABLE_LOOKUP};
     case ARM_INS_VDUP:
     case ARM_INS_VMOVN:
     case ARM_INS_VREV16:
@@ -208,8 +211,6 @@ static struct vector_timing vector_timing(const struct instruction *instruction)
     case ARM_INS_VTRN:
     case ARM_INS_VZIP:
     case ARM_INS_VUZP:
-    case ARM_INS_VTBL:
-    case ARM_INS_VTBX:
         return (struct vector_timing){VECTOR_TRANSFER, halves, 1, 1 + halves};
     default:
         return (struct vector_timing){VECTOR_ARITHMETIC, 1, 2, 3};
@@ -255,27 +256,33 @@ static unsigned drain(struct pipeline *pipeline) {
     return (unsigned)cycles;
 }
 
-unsigned model_step(struct pipeline *pipeline, const struct instruction *instruction, bool jumped) {
+struct step model_step(struct pipeline *pipeline, const struct instruction *instruction, bool jumped) {
     if (instruction->operation == OP_SYSTEM)
-        return drain(pipeline);
+        return (struct step){.cycles = drain(pipeline)};
     const int issue = earliest_issue(pipeline, instruction, jumped), cycles = issue_cycles(instruction);
     advance(pipeline, issue);
     const int vector_issue = is_vector(instruction) ? issue_vector(pipeline, instruction) : 0;
-    const int from_vector = instruction->operation == OP_FROM_VECTOR ? vector_issue + VECTOR_TO_CORE : 0;
+    const int from_vector = instruction->operation == OP_FROM_VECTOR ? vector_issue + A8_VECTOR_TO_CORE : 0;
     for (unsigned number = 0; number < PC; number++)
         if (instruction->writes & BIT(number))
             pipeline->ready[number] = (uint8_t)larger(from_vector, result_stage(instruction, number));
     if (instruction->writes_back)
-        pipeline->ready[instruction->base] = ALU;
+        pipeline->ready[instruction->base] = A8_ALU_STAGE;
     if (instruction->writes_flags)
-        pipeline->ready[FLAGS] = (uint8_t)larger(from_vector, is_multiply(instruction) ? PRODUCT : ALU);
+        pipeline->ready[FLAGS] =
+            (uint8_t)larger(from_vector, is_multiply(instruction) ? A8_PRODUCT_STAGE : A8_ALU_STAGE);
     advance(pipeline, cycles - 1);
 
     pipeline->has_free_slot = issue > 0;
     pipeline->used_memory = uses_memory_slot(instruction);
     pipeline->branched = is_branch(instruction);
     pipeline->written = instruction->writes;
-    return (unsigned)(issue + cycles - 1);
+    return (struct step){.cycles = (unsigned)(issue + cycles - 1)};
+}
+
+unsigned model_access(const struct instruction *instruction, bool overlaps, uint32_t address) {
+    (void)instruction, (void)overlaps, (void)address;
+    return 0;
 }
 
 /* The core has no divider, and Unicorn refuses the instruction. */

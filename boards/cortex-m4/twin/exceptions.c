@@ -4,9 +4,7 @@
 #include "arm-twin/memory.h"
 #include "cortex-m4/core.h"
 #include "system.h"
-
-#define ENTRY_CYCLES 12
-#define RETURN_CYCLES 10
+#include "timing_rules.h"
 
 /* EXC_RETURN, and the bits of it that say what to go back to. */
 #define RETURN_PREFIX 0xFFFFFFE0u
@@ -56,7 +54,7 @@ bool exception_enter(unsigned exception) {
     cpu_set(UC_ARM_REG_CONTROL, control & ~(uint32_t)(CONTROL_SPSEL | CONTROL_FPCA));
     cpu_set(UC_ARM_REG_EPSR, XPSR_THUMB);
     machine_jump(*vector);
-    machine.cycles += ENTRY_CYCLES;
+    machine.cycles += M4_EXCEPTION_ENTRY;
     core.is_pending[exception] = false;
     is_active[exception] = true;
     return true;
@@ -82,7 +80,7 @@ bool exception_try_return(void) {
     cpu_set(UC_ARM_REG_CONTROL, (cpu_get(UC_ARM_REG_CONTROL) & 1) | (has_float ? CONTROL_FPCA : 0) |
                                     (code & RETURN_PROCESS_STACK ? CONTROL_SPSEL : 0));
     machine_jump(frame[FRAME_PC] | 1);
-    machine.cycles += RETURN_CYCLES;
+    machine.cycles += M4_EXCEPTION_RETURN;
     return true;
 }
 

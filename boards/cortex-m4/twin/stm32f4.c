@@ -5,6 +5,7 @@
 #include "cortex-m4/chips/stm32f407/registers.h"
 #include "cortex-m4/core.h"
 #include "registers.h"
+#include "timing_rules.h"
 #include "usart.h"
 #include <string.h>
 
@@ -64,9 +65,12 @@ static uint32_t with_ready_bits(uint32_t value, uint32_t enables) {
     return (value & ~(enables << 1)) | (value & enables) << 1;
 }
 
-/* The same numbers in every run. */
+static uint64_t random_ready_at;
+
+/* The same numbers in every run. The generator runs freely, and holds one word. */
 static uint32_t next_random(void) {
     static uint64_t state;
+    random_ready_at = (machine.cycles / M4_RANDOM_WORD + 1) * M4_RANDOM_WORD;
     state = state * 6364136223846793005u + 1442695040888963407u;
     return (uint32_t)(state >> 32);
 }
@@ -93,7 +97,7 @@ uint32_t stm32f4_read(uint32_t address) {
     case PWR_CSR:
         return value | PWR_VOSRDY;
     case RNG_SR:
-        return 1;
+        return machine.cycles >= random_ready_at;
     case RNG_DR:
         return next_random();
     default:

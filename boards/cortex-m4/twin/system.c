@@ -95,6 +95,8 @@ static bool *nvic_flags(uint32_t address) {
 static uint32_t read_system(uint32_t address, unsigned size) {
     const uint32_t aligned = address & ~3u;
     advance_counters(machine_now());
+    if (aligned == DWT_CYCCNT && host_has_deadline())
+        machine_follow_data(FOR_FIDELITY, true); /* an agent discards its first timing */
     uint32_t value = *system_register(aligned);
     const bool *flags = nvic_flags(aligned);
     for (unsigned bit = 0; flags && bit < 32; bit++)

@@ -1,17 +1,20 @@
-/* The Cortex-M4 with no wait states. docs/boards/timing-models.md lists these rules and their sources; a
+/* The Cortex-M4 with no wait states. docs/boards/timing-models.md lists these rules and their evidence; a
  * change to them needs a new `timing_model` in board.toml. */
 #include "arm-twin/model.h"
+#include "cortex-m4/chip.h"
 #include <unicorn/unicorn.h>
 
-enum previous { OTHER, COMPUTED, LONG_MULTIPLIED, LOADED, STORED };
+#define CORE_REGISTERS 0xE0000000u
 
-/* All about the previous instruction. */
+enum previous { OTHER, COMPUTED, LOADED, STORED };
+
+/* All but the last are about the previous instruction. */
 struct pipeline {
     uint16_t results, written_back;
     uint8_t previous;
     uint8_t refill; /* if it turns out to be a taken branch */
     bool was_narrow;
-    uint8_t padding;
+    uint8_t until_stall; /* how many more unaligned 32-bit instructions cause the alignment stall, or 0 */
 };
 
 const struct model model = {UC_CPU_ARM_CORTEX_M4, true, sizeof(struct pipeline)};
@@ -29,31 +32,33 @@ static bool waits_for_address(const struct pipeline *pipeline, const struct inst
 }
 
 static bool overlaps_load(const struct pipeline *pipeline, const struct instruction *instruction) {
-    return pipeline->previous == LOADED && !waits_for_address(pipeline, instruction);
+    if (pipeline->previous != LOADED || !is_single(instruction) || waits_for_address(pipeline, instruction))
+        return false;
+    if (instruction->operation == OP_LOAD)
+        return !is_wide_and_unaligned(instruction) && !is_branch(instruction);
+    return instruction->operation == OP_STORE;
 }
 
-static bool stores_fresh_product(const struct pipeline *pipeline, const struct instruction *instruction) {
-    return pipeline->previous == LONG_MULTIPLIED && (instruction->reads & pipeline->results);
+static unsigned multiple_cycles(const struct instruction *transfer) {
+    return M4_MULTIPLE_START + transfer->words;
 }
 
 static unsigned load_cycles(const struct pipeline *pipeline, const struct instruction *load) {
-    if (is_single(load) && overlaps_load(pipeline, load) && !is_wide_and_unaligned(load) && !is_branch(load))
-        return 1;
-    return 1 + load->words + (pipeline->previous == STORED);
+    return (is_single(load) ? M4_LOAD : multiple_cycles(load)) +
+           (pipeline->previous == STORED ? M4_LOAD_AFTER_STORE : 0);
 }
 
-static unsigned store_cycles(const struct pipeline *pipeline, const struct instruction *store) {
+static unsigned store_cycles(const struct instruction *store) {
     if (!is_single(store))
-        return 1 + store->words;
-    return (store->index == NO_REGISTER ? 1 : 2) - overlaps_load(pipeline, store) +
-           stores_fresh_product(pipeline, store);
+        return multiple_cycles(store);
+    return M4_STORE + (store->index == NO_REGISTER ? 0 : M4_REGISTER_OFFSET);
 }
 
 static unsigned float_cycles(const struct instruction *instruction) {
     switch (instruction->id) {
     case ARM_INS_VDIV:
     case ARM_INS_VSQRT:
-        return 14;
+        return M4_FLOAT_DIVIDE;
     case ARM_INS_VMLA:
     case ARM_INS_VMLS:
     case ARM_INS_VNMLA:
@@ -62,7 +67,7 @@ static unsigned float_cycles(const struct instruction *instruction) {
     case ARM_INS_VFMS:
     case ARM_INS_VFNMA:
     case ARM_INS_VFNMS:
-        return 3;
+        return M4_FLOAT_ACCUMULATE;
     default:
         return 1;
     }
@@ -73,10 +78,10 @@ static unsigned own_cycles(const struct pipeline *pipeline, const struct instruc
     case OP_LOAD:
         return load_cycles(pipeline, instruction);
     case OP_STORE:
-        return store_cycles(pipeline, instruction);
+        return store_cycles(instruction);
     case OP_VECTOR_LOAD:
     case OP_VECTOR_STORE:
-        return 1 + instruction->words;
+        return multiple_cycles(instruction);
     case OP_TO_VECTOR:
     case OP_FROM_VECTOR:
         return instruction->words == 2 ? 2 : 1;
@@ -85,7 +90,7 @@ static unsigned own_cycles(const struct pipeline *pipeline, const struct instruc
     case OP_IT:
         return !pipeline->was_narrow;
     case OP_DIVIDE:
-        return 2;
+        return M4_DIVIDE;
     case OP_BRANCH:
         return instruction->base == NO_REGISTER ? 1 : 2; /* a table branch loads its offset */
     default:
@@ -93,39 +98,81 @@ static unsigned own_cycles(const struct pipeline *pipeline, const struct instruc
     }
 }
 
-static enum previous summary(const struct pipeline *pipeline, const struct instruction *instruction) {
+static enum previous summary(const struct instruction *instruction) {
     switch (instruction->operation) {
     case OP_ALU:
     case OP_MOVE:
     case OP_MULTIPLY:
-        return COMPUTED;
     case OP_LONG_MULTIPLY:
-        return LONG_MULTIPLIED;
+        return COMPUTED;
     case OP_LOAD:
         return is_single(instruction) ? LOADED : OTHER;
-    case OP_STORE: /* one that has waited for a product does not also delay a load */
-        return is_single(instruction) && !stores_fresh_product(pipeline, instruction) ? STORED : OTHER;
+    case OP_STORE:
+        return is_single(instruction) ? STORED : OTHER;
     default:
         return OTHER;
     }
 }
 
-unsigned model_step(struct pipeline *pipeline, const struct instruction *instruction, bool jumped) {
-    unsigned cycles = 0;
+static uint8_t refill_after(const struct instruction *branch) {
+    const bool is_return = branch->id == ARM_INS_BX && branch->reads == BIT(LR);
+    return branch->target || is_return ? M4_REFILL : M4_INDIRECT_REFILL;
+}
+
+struct step model_step(struct pipeline *pipeline, const struct instruction *instruction, bool jumped) {
+    unsigned stalls = 0;
     if (jumped) {
-        cycles = pipeline->refill + is_wide_and_unaligned(instruction);
+        stalls = pipeline->refill + (is_wide_and_unaligned(instruction) ? M4_UNALIGNED_TARGET : 0);
         *pipeline = (struct pipeline){0};
     }
-    cycles += own_cycles(pipeline, instruction);
-    if (pipeline->previous == COMPUTED || pipeline->previous == LONG_MULTIPLIED)
-        cycles += waits_for_address(pipeline, instruction);
+    if (pipeline->previous == COMPUTED && waits_for_address(pipeline, instruction))
+        stalls += M4_FRESH_ADDRESS;
+    const unsigned until_stall = is_wide_and_unaligned(instruction) ? pipeline->until_stall : 0;
+    if (until_stall == 1)
+        stalls += M4_ALIGNMENT_STALL;
+    const unsigned own = own_cycles(pipeline, instruction);
+    const bool overlaps = overlaps_load(pipeline, instruction);
     *pipeline = (struct pipeline){
         .results = instruction->writes,
         .written_back = instruction->writes_back ? (uint16_t)BIT(instruction->base) : 0,
-        .previous = summary(pipeline, instruction),
-        .refill = instruction->target ? 1 : 2,
+        .previous = summary(instruction),
+        .refill = refill_after(instruction),
         .was_narrow = instruction->size == 2,
+        .until_stall = (uint8_t)(own > 1       ? M4_ALIGNMENT_RUN
+                                 : until_stall ? until_stall - 1
+                                               : 0),
     };
+    return (struct step){stalls + own - (overlaps ? M4_OVERLAP : 0), overlaps};
+}
+
+static bool holds(const struct chip_memory *block, uint32_t address) {
+    return address - block->base < block->bytes;
+}
+
+/* Peripherals count as one more block: the empty one that ends the list. */
+static const struct chip_memory *block_at(uint32_t address) {
+    const struct chip_memory *block = chip_facts.blocks;
+    while (block->bytes && !holds(block, address))
+        block++;
+    return !block->bytes && holds(&chip_facts.flash, address) ? &chip_facts.flash : block;
+}
+
+unsigned model_access(const struct instruction *instruction, bool overlaps, uint32_t address) {
+    static const struct chip_memory *previous_block;
+    static unsigned flash_loads;
+    const struct chip_memory *block = block_at(address);
+    unsigned cycles = 0;
+    if (overlaps && block != previous_block) {
+        cycles += M4_OVERLAP;
+        overlaps = false;
+    }
+    previous_block = block;
+    if (block->slow && (is_store(instruction) ? !is_single(instruction) : !overlaps))
+        cycles += M4_SLOW_BLOCK;
+    if (block == &chip_facts.flash && ++flash_loads % M4_LOADS_PER_FLASH_STALL == 0)
+        cycles++;
+    if (address >= CORE_REGISTERS)
+        flash_loads = 0; /* so that a timing does not depend on what ran before it */
     return cycles;
 }
 

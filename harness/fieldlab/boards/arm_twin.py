@@ -7,10 +7,11 @@ import shutil
 from pathlib import Path
 
 from fieldlab.base import paths, process, tools
-from fieldlab.base.cache import cached, digest, files_digest
+from fieldlab.base.cache import cached, digest, files_digest, folder_of
 from fieldlab.base.errors import LabFault, VariantFailure
 from fieldlab.boards.chips import STM32F407, Chip, load_chip
 from fieldlab.build.toolchain import Toolchain, compile_object, warning_flags
+from fieldlab.kernels import timing
 from fieldlab.model.targets import native_target
 
 SHARED_FOLDER = paths.BOARDS / "arm-twin"
@@ -57,6 +58,7 @@ def build_twin(family: str, compiler: str = "gcc", chip: Chip | None = None) -> 
         sources.append((chip or load_chip(STM32F407)).facts_source)
     toolchain = Toolchain(native_target(), compiler, opt="2")
     flags = [f"-I{paths.BOARDS}", f"-I{paths.AGENT}", f"-isystem{libraries / 'include'}", *warning_flags()]
+    flags.append(f"-I{folder_of({'timing_rules.h': timing.c_header()})}")
     try:
         objects = [compile_object(toolchain, source, flags) for source in sources if source != AGENT_WATCH]
     except VariantFailure as error:

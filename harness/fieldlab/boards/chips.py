@@ -61,6 +61,7 @@ class Memory(Table):
 class Ram(Memory):
     name: Name
     executable: bool = True
+    slow: bool = False  # as the STM32F407's SRAM2 is
 
 
 class Line(Table):
@@ -160,8 +161,8 @@ class Facts(Table):
         return self
 
 
-def _c_memory(memory: Memory, executable: bool) -> str:
-    return f"{{{memory.base:#x}, {memory.kib * _KIB}, {int(executable)}}}"
+def _c_memory(memory: Memory, executable: bool, slow: bool = False) -> str:
+    return f"{{{memory.base:#x}, {memory.kib * _KIB}, {int(executable)}, {int(slow)}}}"
 
 
 def _c_line(line: Line) -> str:
@@ -170,16 +171,18 @@ def _c_line(line: Line) -> str:
 
 def _c_facts(facts: Facts) -> str:
     ram = "".join(f"{_c_memory(each, each.executable)}, " for each in facts.stretches)
+    blocks = "".join(f"{_c_memory(each, each.executable, each.slow)}, " for each in facts.ram)
     fixed = "".join(
         f"{{{each.address:#x}, {each.ones:#x}, {each.zeros:#x}}}, " for each in facts.twin.registers
     )
     return f"""\
 #include "cortex-m4/chip.h"
 static const struct chip_memory ram[] = {{{ram}{{0}}}};
+static const struct chip_memory blocks[] = {{{blocks}{{0}}}};
 static const struct chip_register registers[] = {{{fixed}{{0}}}};
 const struct chip_facts chip_facts = {{
     .name = "{facts.name}", .clock_hz = {facts.clock.hz}, .baud = {facts.uart.baud},
-    .flash = {_c_memory(facts.flash, True)}, .ram = ram,
+    .flash = {_c_memory(facts.flash, True)}, .ram = ram, .blocks = blocks,
     .receive = {_c_line(facts.uart.receive)}, .send = {_c_line(facts.uart.send)},
     .uart_register_bits = {facts.uart.register_bits},
     .is_stm32f4 = {int(facts.twin.peripherals == "stm32f4")}, .registers = registers,
