@@ -43,6 +43,7 @@ def test_a_shared_secret_with_an_invalid_peer_fails_and_the_file_is_blamed(tmp_p
     assert "`peer` is not a valid key" in run_file(tmp_path, [record]).check(verdict="fail")["detail"]
 
 
+@pytest.mark.full
 def test_the_corners_of_the_key_space(tmp_path):
     smallest, largest = [0] * len(DEGREES), [0] * len(DEGREES)
     for indices, bound in BATCHES:

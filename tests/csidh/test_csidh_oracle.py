@@ -23,7 +23,7 @@ def test_the_prime_is_the_named_one():
 
 
 @pytest.mark.parametrize(
-    "index", [0, 2, *(pytest.param(n, marks=pytest.mark.full) for n in (1, 3, 4, 5, 6, 7))]
+    "index", [0, *(pytest.param(n, marks=pytest.mark.full) for n in (1, 2, 3, 4, 5, 6, 7))]
 )
 def test_the_oracle_gives_the_published_answers(index):
     record = published_records()[index]

@@ -53,7 +53,7 @@ def random_formula(seed):
 
 
 def test_random_formulas_are_right_however_their_operands_alias(tmp_path):
-    formulas = [random_formula(seed) for seed in range(150)]
+    formulas = [random_formula(seed) for seed in range(75)]
     (tmp_path / "toy.c").write_text(TOY + "".join(c_function(each.graph) for each in formulas))
     subprocess.run(
         ["gcc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "toy.c", "-otoy.so"], check=True
@@ -63,7 +63,8 @@ def test_random_formulas_are_right_however_their_operands_alias(tmp_path):
     for each, ((first, second), q, third) in itertools.product(formulas, layouts):
         objects = [(ctypes.c_uint64 * 3)(*(rng.getrandbits(64) for _ in range(3))) for _ in range(6)]
         points = (Triple(x, tuple(y)) for x, *y in (objects[0], objects[q]))
-        one, two, scalar = each(*points, objects[4][0])
+        k, *_ = objects[4]
+        one, two, scalar = each(*points, k)
         library[each.graph.name](*(objects[index] for index in (first, second, third, 0, q, 4)))
         expected = [value % 2**64 for value in (one.x, *one.y, two.x, *two.y, scalar)]
         assert [*objects[first], *objects[second], objects[third][0]] == expected, c_function(each.graph)

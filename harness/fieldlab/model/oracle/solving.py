@@ -240,7 +240,7 @@ class _ProductSolver:
         """With one part of each operand zero, fused code adds nothing else to this product's sums."""
         operands = []
         for (factor,) in factors:
-            negated = self._stored(-self._representation.to_integer(factor))[0][0]
+            ((negated,),) = self._stored(-self._representation.to_integer(factor))
             operands.append(self._rng.choice(((factor, 0), (0, factor), (0, negated))))
         return list(operands)
 
