@@ -61,9 +61,10 @@ def eval_3_isog(p: Point, isogeny: Isogeny3) -> Point:
 
 @formula
 def get_4_isog(kernel: Point) -> tuple[Curve, Isogeny4]:
+    difference, total = kernel.x - kernel.z, kernel.x + kernel.z
     twice_zz = 2 * kernel.z**2
-    codomain = Curve((2 * kernel.x**2) ** 2, twice_zz**2)
-    return codomain, Isogeny4(2 * twice_zz, kernel.x - kernel.z, kernel.x + kernel.z)
+    c24, scale = twice_zz**2, 2 * twice_zz
+    return Curve((2 * kernel.x**2) ** 2, c24), Isogeny4(scale, difference, total)
 
 
 @formula

@@ -2,6 +2,7 @@
 #include <fieldlab/helpers.h>
 #include <fieldlab/sike.h>
 #include <fieldlab/sike_formulas.h>
+#include <fieldlab/theta.h>
 
 static void point_cswap(point *p, point *q, uint32_t swap) {
     fp_cswap(&p->x.re, &q->x.re, swap);
@@ -10,48 +11,23 @@ static void point_cswap(point *p, point *q, uint32_t swap) {
     fp_cswap(&p->z.im, &q->z.im, swap);
 }
 
-/* (p, q) = (2 p, p + q), given their difference and a24 = (a + 2) / 4. */
-static void double_and_add(point *p, point *q, const point *difference, const fp2 *a24) {
-    fp2 u, v, s, t;
-    fp2_sub(&u, &p->x, &p->z);
-    fp2_add(&v, &p->x, &p->z);
-    fp2_add(&s, &q->x, &q->z);
-    fp2_sub(&t, &q->x, &q->z);
-    fp2_mul(&s, &s, &u);
-    fp2_mul(&t, &t, &v);
-    fp2_add(&q->x, &s, &t);
-    fp2_sub(&q->z, &s, &t);
-    fp2_sqr(&q->x, &q->x);
-    fp2_sqr(&q->z, &q->z);
-    fp2_mul(&q->x, &q->x, &difference->z);
-    fp2_mul(&q->z, &q->z, &difference->x);
-
-    fp2_sqr(&u, &u);
-    fp2_sqr(&v, &v);
-    fp2_mul(&p->x, &u, &v);
-    fp2_sub(&v, &v, &u);
-    fp2_mul(&t, a24, &v);
-    fp2_add(&t, &t, &u);
-    fp2_mul(&p->z, &t, &v);
-}
-
-/* sum = P + secret Q, from the lowest bit up. Before bit i, power = 2^i Q and other = sum - power. */
+/* sum = P + secret Q, from the lowest bit up. Before bit i, pair.p = 2^i Q and pair.q = sum - pair.p. */
 static void three_point_ladder(point *sum, const fp2 basis[3], const uint8_t *secret, int bits,
                                const fp2 *a24) {
-    point power, other;
+    point_pair pair;
     fp2_set_small(&sum->z, 1);
-    power.z = other.z = sum->z;
+    pair.p.z = pair.q.z = sum->z;
     sum->x = basis[0];
-    power.x = basis[1];
-    other.x = basis[2];
+    pair.p.x = basis[1];
+    pair.q.x = basis[2];
     uint32_t previous = 0;
     for (int i = 0; i < bits; i++) {
         const uint32_t bit = (secret[i / 8] >> (i % 8)) & 1;
-        point_cswap(sum, &other, bit ^ previous);
+        point_cswap(sum, &pair.q, bit ^ previous);
         previous = bit;
-        double_and_add(&power, &other, sum, a24);
+        xdbladd(&pair, &pair, sum, a24);
     }
-    point_cswap(sum, &other, previous);
+    point_cswap(sum, &pair.q, previous);
 }
 
 /* An odd power of 2 needs one isogeny of degree 2. The known answers take it first. */
@@ -73,12 +49,12 @@ typedef union {
     isogeny3 b;
 } step;
 
-static void multiply_by_degree(point *p, const curve *e, enum side side) {
+static void multiply_by_degree(point *out, const point *p, const curve *e, enum side side) {
     if (side == SIDE_A) {
-        xdbl(p, p, e);
-        xdbl(p, p, e);
+        xdbl(out, p, e);
+        xdbl(out, out, e);
     } else {
-        xtpl(p, p, e);
+        xtpl(out, p, e);
     }
 }
 
@@ -91,32 +67,33 @@ static void push_through(point *points, int count, const step *isogeny, enum sid
     }
 }
 
-/* strategy[n] is how often to multiply a generator that has n steps left. A copy waits meanwhile, and by
+/* strategy[n] is how often to multiply a generator that has n steps left. It waits below its multiple, and by
  * the time it is taken up again it has just that many steps left. */
-static void take_steps(curve *e, point *generator, point *passengers, int passenger_count, enum side side) {
+static void take_steps(curve *e, const point *generator, point *passengers, int passenger_count,
+                       enum side side) {
     static const uint16_t strategy_a[] = SIDH_STRATEGY_A, strategy_b[] = SIDH_STRATEGY_B;
     const uint16_t *const strategy = side == SIDE_A ? strategy_a : strategy_b;
-    point waiting[SIDH_STRATEGY_DEPTH];
+    point stack[SIDH_STRATEGY_DEPTH + 1];
+    stack[0] = *generator;
     int waiting_steps[SIDH_STRATEGY_DEPTH], depth = 0;
     int steps = side == SIDE_A ? SIDH_EXPONENT_A / 2 : SIDH_EXPONENT_B;
     for (;;) {
         for (; steps > 1; steps -= strategy[steps]) {
-            waiting[depth] = *generator;
             waiting_steps[depth++] = strategy[steps];
-            for (int i = 0; i < strategy[steps]; i++)
-                multiply_by_degree(generator, e, side);
+            multiply_by_degree(&stack[depth], &stack[depth - 1], e, side);
+            for (int i = 1; i < strategy[steps]; i++)
+                multiply_by_degree(&stack[depth], &stack[depth], e, side);
         }
         step isogeny;
         if (side == SIDE_A)
-            get_4_isog(e, &isogeny.a, generator);
+            get_4_isog(e, &isogeny.a, &stack[depth]);
         else
-            get_3_isog(e, &isogeny.b, generator);
+            get_3_isog(e, &isogeny.b, &stack[depth]);
         push_through(passengers, passenger_count, &isogeny, side);
         if (depth == 0)
             return;
-        push_through(waiting, depth, &isogeny, side);
-        *generator = waiting[--depth];
-        steps = waiting_steps[depth];
+        push_through(stack, depth, &isogeny, side);
+        steps = waiting_steps[--depth];
     }
 }
 
