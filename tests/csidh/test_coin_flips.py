@@ -4,6 +4,7 @@ import math
 import subprocess
 
 import pytest
+from fieldlab.workload.csidh.keyspace import BATCHES, DEGREES, secret_of
 
 from fieldlab.build.layers import compose
 from fieldlab.build.objects import compile_all
@@ -12,7 +13,6 @@ from fieldlab.build.units import contract_dirs
 from fieldlab.build.variants import load_variants
 from fieldlab.model.fields import parse_field
 from fieldlab.model.targets import native_target
-from fieldlab.workload.csidh.keyspace import BATCHES, DEGREES, secret_of
 from support import ROOT
 
 FOLDER = ROOT / "workloads/csidh"

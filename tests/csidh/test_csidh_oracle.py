@@ -11,6 +11,7 @@ from hypothesis import given, strategies
 
 from csidh_support import published_records, refused_keys
 from fieldlab.model.fields import parse_field
+from fieldlab.model.workloads.contract import OPERATIONS
 
 
 def is_in_key_space(secret):
@@ -30,6 +31,13 @@ def test_the_oracle_gives_the_published_answers(index):
     assert meanings.csidh_validate(record["peer"])
     assert meanings.applied(record["sk"], meanings.START) == record["pk"]
     assert meanings.applied(record["sk"], record["peer"]) == record["ss"]
+
+
+@pytest.mark.parametrize("name", ["csidh_validate", "csidh_agree"])
+def test_the_inputs_for_timing_are_accepted(name):
+    meaning = OPERATIONS[name].meaning
+    *_, is_accepted = meaning.expect(keyspace.P, *meaning.sample(keyspace.P, random.Random(1)))
+    assert is_accepted == 1
 
 
 def test_the_oracle_refuses_the_published_invalid_keys():

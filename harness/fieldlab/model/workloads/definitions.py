@@ -65,7 +65,8 @@ class Definitions:
 
     def _with_prime(self, reference: str, p: int) -> Callable[..., Any]:
         function = self.function(reference)
-        return partial(function, p=p) if "p" in inspect.getfullargspec(function).kwonlyargs else function
+        prime = inspect.signature(function).parameters.get("p")
+        return partial(function, p=p) if prime and prime.kind is prime.KEYWORD_ONLY else function
 
     def _operands(self, operation: str) -> tuple[list[Kind], list[Kind]]:
         entry = self._entries[operation]
