@@ -127,7 +127,8 @@ INLINE void add_if(number out, number a, number b, fp_word mask) {
 }
 
 INLINE void add(number out, number a, number b) {
-#if FP_WORD_BITS == 64 && !defined(SPLIT_PRODUCTS)
+    /* gcc 14 and 16 branch on this comparison of double words. */
+#if FP_WORD_BITS == 64 && !defined(SPLIT_PRODUCTS) && (defined(__clang__) || __GNUC__ <= 12)
     if (length(out) == 3) { /* raw coefficients: GCC finds the carry chain only in this form */
         COUNT_ADDITION(out, a, b);
         const fp_dword addend = (fp_dword)word_at(b, 1) << 64 | b.w[0];

@@ -131,7 +131,7 @@ def test_the_socs_twin(programs, tmp_path):
     ("compiler", "board"),
     [("gcc", "host"), ("clang", "host"), ("clang", "m4-virtual"), ("clang", "a8-virtual")],
 )
-def test_c_ref_stays_right_and_constant_time(programs, compiler, board, tmp_path):
+def test_portable_c_stays_right_and_constant_time(programs, compiler, board, tmp_path):
     """The new compiler makes the objects, and the system's links them."""
     name = Toolchain(native_target(), compiler).program
     headers = " ".join(SYSTEM_HEADERS) if board == "host" else ""
@@ -141,9 +141,10 @@ def test_c_ref_stays_right_and_constant_time(programs, compiler, board, tmp_path
         f'exec {shutil.which(name)} "$@"\n'
     )
     (tmp_path / name).chmod(0o755)
-    selection = {"variant": "c-ref", "field": "p434", "op": ["fp_add", "fp_sub", "fp_mul", "fp_cswap"]}
+    variants = ["c-ref", "g-iffm"] if board == "host" else ["c-ref"]  # g-iffm has code for 64-bit words
+    selection = {"variant": variants, "field": "p434", "op": ["fp_add", "fp_sub", "fp_mul", "fp_cswap"]}
     path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     outcome = run(board=board, compiler=compiler, suite=["kat", "ct"], env=path, **selection)
     outcome.assert_all_passed()
     version = subprocess.check_output([programs / compiler, "-dumpversion"], text=True).strip()
-    assert outcome.check(suite="kat")["compiler"].startswith(f"{compiler} {version}")
+    assert outcome.check(suite="kat", variant="c-ref")["compiler"].startswith(f"{compiler} {version}")
