@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from fieldlab.base.errors import Unsupported
 from fieldlab.build.image import Image
-from fieldlab.machine.isa import ISAS
 from fieldlab.machine.proof.apart import prove_apart
-from fieldlab.machine.proof.claims import Outcome, Problem, Witness
+from fieldlab.machine.proof.claims import TARGETS, Outcome, Problem, Witness
 from fieldlab.model.operations import Kind, Operation, Role
-from fieldlab.model.oracle.operands import Stored
+from fieldlab.model.oracle.operands import Stored, shape_of
 from fieldlab.model.oracle.representations.montgomery import Montgomery
 from fieldlab.model.workloads.contract import Contract
-from fieldlab.suites.common.bench import Bench, Cases
+from fieldlab.suites.common.bench import Cases
 from fieldlab.suites.common.claims import claim_of
 from fieldlab.suites.common.job import Job, SuiteFailure
 from fieldlab.suites.common.judge import Finding
@@ -33,7 +32,7 @@ def outcomes_of(job: Job, image: Image, names: Sequence[str]) -> dict[str, Outco
     for name in composition.providers:
         operation = contract.operations[name]
         try:
-            if target not in ISAS:
+            if target not in TARGETS:
                 raise Unsupported(f"the prover does not read {target}")
             claims[name] = claim_of(
                 operation, contract.workloads[operation.workload].code, composition.representation
@@ -48,11 +47,11 @@ def outcomes_of(job: Job, image: Image, names: Sequence[str]) -> dict[str, Outco
     return {name: outcomes[name] for name in dict.fromkeys([*names, *outcomes])}
 
 
-def _operands(bench: Bench, operation: Operation, witness: Witness) -> list[Stored]:
+def _operands(image: Image, operation: Operation, witness: Witness) -> list[Stored]:
     flags, integers = iter(witness.flags), iter(witness.integers)
     operands: list[Stored] = []
     for parameter in operation.inputs:
-        shape = bench.shape(parameter.kind)
+        shape = shape_of(parameter.kind, image.composition.field, image.composition.representation)
         if parameter.kind is Kind.FLAG:
             operands.append((next(flags),))
         elif isinstance(shape.representation, Montgomery):
@@ -64,25 +63,23 @@ def _operands(bench: Bench, operation: Operation, witness: Witness) -> list[Stor
     return operands
 
 
-def witness_cases(bench: Bench, operation: Operation, outcome: Outcome) -> Iterator[Cases]:
+def witness_cases(image: Image, operation: Operation, outcome: Outcome) -> Iterator[Cases]:
     for witness in outcome.witnesses:
-        yield Cases.listed(operation, [_operands(bench, operation, witness)], witness.aliasing)
+        yield Cases.listed(operation, [_operands(image, operation, witness)], witness.aliasing)
 
 
 def _finding(job: Job, operation: Operation, outcome: Outcome) -> Finding | None:
-    if not outcome.is_proved and not outcome.witnesses:
+    if not (outcome.is_proved or outcome.witnesses or _is_routine(job.variant.contract, operation)):
         return None
     bench, rng = job.bench, job.rng("prove", operation.name)
-    if not outcome.is_proved:
-        finding = first_finding(job, bench, witness_cases(bench, operation, outcome))
-        return finding and dataclasses.replace(
-            finding, problem=f"{finding.problem}: {_obstacle(job, outcome)}"
-        )
     columns = [operand_pool(bench.shape(each.kind), _SPOT_CHECKS, rng) for each in operation.inputs]
-    finding = first_finding(job, bench, [Cases.listed(operation, list(zip(*columns, strict=True)))])
-    return finding and dataclasses.replace(
-        finding, problem=f"{finding.problem}, against what a proof assumes"
-    )
+    spot_checks = Cases.listed(operation, list(zip(*columns, strict=True)))
+    if not (
+        finding := first_finding(job, bench, [*witness_cases(job.built, operation, outcome), spot_checks])
+    ):
+        return None
+    remark = "it breaks what a proof assumes" if outcome.is_proved else _obstacle(job, outcome)
+    return dataclasses.replace(finding, problem=f"{finding.problem} ({remark})")
 
 
 def _obstacle(job: Job, outcome: Outcome) -> str:

@@ -7,6 +7,7 @@ import dataclasses
 import gc
 import importlib.metadata
 import json
+import math
 import pickle
 import resource
 import signal
@@ -29,9 +30,6 @@ from fieldlab.base.cache import (
 from fieldlab.base.errors import LabFault
 from fieldlab.machine.proof.claims import Outcome, Problem, Witness
 
-# Backstops for each function and the callees that it has to prove. The count of steps runs out long before.
-CPU_SECONDS = 300
-MEMORY_BYTES = 3 << 30
 _WALL_SECONDS = 24 * 3600
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)
 _OUTCOME = "outcome.json"
@@ -63,7 +61,7 @@ def _run_child(problem: Problem, names: Sequence[str], folder: Path) -> tuple[li
     request, answers = folder / "problem", folder / "answers"
     request.write_bytes(pickle.dumps(problem))
     answers.touch()
-    argv: process.Argv = [sys.executable, "-B", "-P", "-m", __name__, request, answers, *names]
+    argv: process.Argv = [sys.executable, "-P", "-m", __name__, request, answers, *names]
     environment = {"PYTHONPATH": str(paths.PACKAGE.parent), "PYTHONHASHSEED": "0"}
     done = process.run(argv, timeout=_WALL_SECONDS, env=environment)
     *lines, _ = answers.read_text().split("\n")
@@ -74,9 +72,11 @@ def _run_child(problem: Problem, names: Sequence[str], folder: Path) -> tuple[li
         -done.returncode if done.returncode < 0 else done.returncode - 128
     )  # the sandbox's shell adds that
     if cause == signal.SIGXCPU:
-        return outcomes, Outcome(False, f"the proof takes more than {CPU_SECONDS} s of CPU time")
+        return outcomes, Outcome(False, f"the proof takes more than {problem.cpu_seconds} s of CPU time")
     if "MemoryError" in done.stdout or "bad_alloc" in done.stdout:
-        return outcomes, Outcome(False, f"the proof takes more than {MEMORY_BYTES >> 30} GB of memory")
+        return outcomes, Outcome(
+            False, f"the proof takes more than {problem.memory_bytes >> 20:,} MB of memory"
+        )
     if cause in _CRASHES:
         return outcomes, Outcome(False, "an instruction crashed the disassembler")
     raise LabFault(f"the prover ended with status {done.returncode}:\n{done.stdout[-4000:]}")
@@ -110,12 +110,13 @@ def _limit(kind: int, value: int) -> None:
 def _serve(request: str, answers: str, *names: str) -> None:
     from fieldlab.machine.proof.prover import Prover  # only the child loads pypcode
 
-    _limit(resource.RLIMIT_AS, MEMORY_BYTES)
+    problem = pickle.loads(Path(request).read_bytes())
+    _limit(resource.RLIMIT_AS, problem.memory_bytes)
     _limit(resource.RLIMIT_CORE, 0)
     gc.disable()  # a proof makes millions of objects, and keeps them to its end
-    prover = Prover(pickle.loads(Path(request).read_bytes()))
+    prover = Prover(problem)
     for name in names:
-        _limit(resource.RLIMIT_CPU, int(time.process_time()) + CPU_SECONDS)
+        _limit(resource.RLIMIT_CPU, math.ceil(time.process_time()) + problem.cpu_seconds)
         line = _text_of(prover.prove(name))
         with Path(answers).open("a") as file:
             file.write(line + "\n")

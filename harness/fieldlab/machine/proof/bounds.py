@@ -19,8 +19,9 @@ from fieldlab.machine.proof.forms import Form, Terms, combined
 from fieldlab.machine.proof.trace import Element
 
 _MOST_VARIABLES = 8  # of a polynomial whose corners are tried
+_LONG_SUM = 32  # terms
 _MEETING_STEPS = 24
-_MULTIPLIERS = 5
+_MULTIPLIERS = 6
 SMALL_RANGE = 8
 
 
@@ -152,8 +153,10 @@ class Bounds:
                 self._facts.budget.spend(3 * len(terms) + 10)
                 if constant + atoms.highest(terms) < 0:
                     return True
-                # No later bound is below the present sum on any sample. A few are tried each time.
-                for sample in samples[:1] + samples[1 + steps % 3 :: 6]:
+                # No later bound is below the present sum on any sample. A long one tries a few.
+                for sample in (
+                    samples if len(terms) < _LONG_SUM else samples[:1] + samples[1 + steps % 5 :: 6]
+                ):
                     if constant + sum([c * atoms[each].samples[sample] for each, c in terms.items()]) >= 0:
                         return False
                 if index < 0:
@@ -177,7 +180,7 @@ class Bounds:
         return bool(total < 0)
 
     def _multipliers(self, form: Form, fact: Form) -> Iterator[Fraction]:
-        """Positive multiples of the fact that cancel the newest or the weightiest atom in common."""
+        """Positive multiples of the fact that cancel the newest, weightiest or oldest atom in common."""
         ours, theirs = (_Relaxation(self._facts, each.terms, each.constant) for each in (form, fact))
         found, steps = set(), 0
         while steps < _MEETING_STEPS:
@@ -187,8 +190,16 @@ class Bounds:
                 for index, coefficient in theirs.terms.items()
                 if coefficient * ours.terms.get(index, 0) < 0 and index not in self._facts.equations
             }
-            for index in (max(weights), max(weights, key=weights.__getitem__)) if weights else ():
+            for index in (
+                (max(weights), max(weights, key=weights.__getitem__), min(weights)) if weights else ()
+            ):
                 multiplier = Fraction(-ours.terms[index] * theirs.scale, theirs.terms[index] * ours.scale)
+                # The fact's lower limbs would bring the rest of a ratio that is all but a power of two.
+                power = Fraction(2) ** round(
+                    math.log2(multiplier.numerator) - math.log2(multiplier.denominator)
+                )
+                if abs(multiplier - power) < power / 256:
+                    multiplier = power
                 if multiplier not in found:
                     found.add(multiplier)
                     yield multiplier

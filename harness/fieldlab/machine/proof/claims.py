@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+TARGETS = ("x86-64", "x86-32", "cortex-m4", "cortex-a8", "rv32im")  # whose lifting the tests check
 STEPS = 100_000_000  # of work for one attempt at one function
 
 # For each parameter, the first parameter that is the same object.
@@ -100,6 +101,9 @@ class Problem:
     p: int
     claims: Mapping[str, Claim]  # of every function that may be called, not only of those to be proved
     steps: int = STEPS
+    # Backstops for each function, with the callees that it has to prove. The steps run out long before.
+    cpu_seconds: int = 300
+    memory_bytes: int = 3 << 30
 
 
 @dataclass(frozen=True)

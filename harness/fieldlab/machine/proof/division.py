@@ -142,11 +142,7 @@ class Divider:
 
     def _without_an_atom(self, form: Form, bits: int) -> Form | None:
         size, facts = 1 << bits, self._facts
-        if (
-            facts.samples
-            and not any(each % size for each in facts.seen(form))
-            and self._is_multiple(form, size)
-        ):
+        if not any(each % size for each in facts.seen(form)) and self._is_multiple(form, size):
             return constant(0)
         candidates = list(self._congruent(form, size))
         reduced = _reduced(form.terms, size)

@@ -86,15 +86,30 @@ class Elements:
             for unknown in self.owners(nodes):
                 if unknown not in self._limbs:
                     self._give_atoms(unknown)
-            values = [
-                self.value_of(summary, element.layout) for summary in self._cases(self._root, element, 0, 0)
-            ]
-            if not values:
+            if not (cases := list(self._cases(self._root, element, 0, 0))):
                 return None
-            if any(value != values[0] for value in values):
-                raise Doubt("the result is not the same polynomial in every case", None, element)
-            self._settled[key] = values[0]
+            summary = max((summary for _, summary in cases), key=len)
+            value = self.value_of(summary, element.layout)
+            for words, own in cases:
+                if (
+                    own != summary
+                    and self.value_of(own, element.layout) != value
+                    and not self._differ_by_zero(words, own, summary)
+                ):
+                    raise Doubt("the result is not the same polynomial in every case", None, element)
+            self._settled[key] = value
         return self._settled[key]
+
+    def _differ_by_zero(self, words: Words, first: Summary, second: Summary) -> bool:
+        """Whether each term in which they differ has a factor that is 0 in this case, as where -0 is 0."""
+
+        def is_zero(unknown: Element) -> bool:
+            return words.bounds.at_most(self._atoms.form(dict.fromkeys(self._limbs[unknown], 1), 0), 0)
+
+        differences = (
+            key for key in first | second if (first.get(key, 0) - second.get(key, 0)) % self.ring.modulus
+        )
+        return all(any(map(is_zero, factors)) for factors in differences)
 
     def value_of(self, summary: Summary, layout: Layout) -> Polynomial:
         ring = self.ring
@@ -112,7 +127,9 @@ class Elements:
             raise Unproved("it divides by a multiple of p")
         return int(coefficient * self._inverse(divisor) % self.ring.modulus)
 
-    def _cases(self, words: Words, element: Element, depth: int, doubts: int) -> Iterator[Summary]:
+    def _cases(
+        self, words: Words, element: Element, depth: int, doubts: int
+    ) -> Iterator[tuple[Words, Summary]]:
         """One for each case that could not be ruled out."""
         doubt = None
         try:
@@ -121,7 +138,7 @@ class Elements:
             limbs = [words.form(limb) for limb in element.limbs]
             summary, undecided, doubt = self._summary(words, element, limbs)
             if doubt is None:
-                yield summary
+                yield words, summary
                 return
             if undecided is None or doubts == _MOST_DOUBTS:
                 raise doubt

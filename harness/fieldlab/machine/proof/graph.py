@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from fieldlab.machine.proof.nodes import MEANINGS, POINTER, Node, Value, bits_of, ones, signed
+from fieldlab.machine.proof.top_bits import BITWISE, overflow_in
 
 # An object's neighbourhood of this size is taken not to wrap around the address space.
 _NEAR_BYTES = 1 << 16
@@ -123,6 +124,8 @@ class Graph:
         x, y = _ordered(x, y)
         if y == 0 or y == 1:
             return x if y else 0
+        if isinstance(y, int) and width == self.word_bits and (pointer := self.pointers.get(x)):
+            return self.pointer({region: count * y for region, count in pointer.bases}, pointer.offset * y)
         return self.node("mul", width, min(width, bits_of(x) + bits_of(y)), x, y)
 
     def carry(self, x: Value, y: Value, bit: Value, width: int) -> Value:
@@ -178,7 +181,30 @@ class Graph:
             return self.join(self.slice(low, start, count), self.slice(high, 0, count - below), below)
         if start + count <= 4 and (known := self._aligned_bits(x, start + count)) is not None:
             return known >> start
+        if count == 1 and start + 1 == self.word_bits and (flag := self._flag(x)) is not None:
+            return flag
         return self.node("slice", count, count, x, start)
+
+    def _flag(self, formula: Value, may_be_two: bool = True) -> Value | None:
+        """The top bit of a word, where it is a comparison in disguise or the OR of two."""
+        width = self.word_bits
+        if not isinstance(formula, Node) or formula.kind not in BITWISE:
+            return None
+        if flag := overflow_in(formula, width):
+            bit = (self.carry if flag.kind == "carry" else self.borrow)(flag.x, flag.y, flag.bit, width)
+            return self.negation(bit) if flag.is_negated else bit
+        if formula.kind != "or":
+            return None
+        x, y = formula.operands
+        if (compared := _operands(x, "sub", width)) and compared[::-1] == _operands(y, "sub", width):
+            return self.negation(self.zero(x, width))
+        if (
+            may_be_two
+            and (first := self._flag(x, False)) is not None
+            and (second := self._flag(y, False)) is not None
+        ):
+            return self.bitwise("or", first, second)
+        return None
 
     def join(self, low: Value, high: Value, position: int) -> Value:
         """low + high * 2^position, for a low below 2^position."""
@@ -216,6 +242,8 @@ class Graph:
             if_one = inner[1]
         if (inner := _operands(if_zero, "select")) and inner[0] is bit:
             if_zero = inner[2]
+        if _operands(bit, "zero") == (if_one,):
+            if_one = 0
         if if_one == if_zero:
             return if_one
         if (if_one, if_zero) in ((1, 0), (0, 1)):

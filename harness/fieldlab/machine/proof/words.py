@@ -3,13 +3,15 @@
 from collections.abc import Hashable, Iterator
 
 from fieldlab.base.numbers import trailing_zeros
-from fieldlab.machine.proof.bounds import Bounds
+from fieldlab.machine.proof.bounds import SMALL_RANGE, Bounds
 from fieldlab.machine.proof.claims import Unproved
 from fieldlab.machine.proof.division import Divider, through_bit
 from fieldlab.machine.proof.facts import Facts
 from fieldlab.machine.proof.forms import Form, constant
 from fieldlab.machine.proof.nodes import MEANINGS, POINTER, UNKNOWN, Node, Value, bits_of, ones
 from fieldlab.machine.proof.trace import Element
+
+_MOST_ALTERNATIVES = 256
 
 
 class NeedsCases(Exception):
@@ -25,6 +27,19 @@ def _runs_of_ones(mask: int) -> Iterator[tuple[int, int]]:
         end = trailing_zeros(mask + (1 << start))
         yield start, end
         mask = mask >> end << end
+
+
+def _alternatives(value: Value) -> list[Value]:
+    """The words that it is the OR of."""
+    found: list[Value] = []
+    pending = [value]
+    while pending and len(found) < _MOST_ALTERNATIVES:
+        each = pending.pop()
+        if isinstance(each, Node) and each.kind == "or":
+            pending += each.operands
+        else:
+            found.append(each)
+    return found + pending
 
 
 class Words:
@@ -75,6 +90,9 @@ class Words:
             return self._borrow(node, self.form(x), self.form(y), self.form(bit), width)
         if kind == "zero":
             (x,) = operands
+            if len(parts := _alternatives(x)) > 1:  # words are all 0 if their sum is
+                total = sum([self.form(part) for part in parts], constant(0))
+                return self._quotient(node, total.plus(-1), max(1, total.high.bit_length())).times(-1)
             word = self.form(x)
             linear = through_bit(word, lambda value: int(value == 0))
             return linear or self._borrow(node, word, constant(0), constant(1), width)
@@ -120,7 +138,7 @@ class Words:
             is_plain = len(x.terms) <= 1 or y.constant.bit_count() <= 1 or x.as_bit()
             return (x if is_plain else self._divider.name(x)).times(y.constant)
         for first, second in ((x, y), (y, x)):
-            if (factor := self._settled(first)) is not None:
+            if (factor := self.facts.value_of(first)) is not None:
                 return second.times(factor)
         return self._divider.product(x, y)
 
@@ -177,6 +195,8 @@ class Words:
         """x | y is x + y - (x & y), and x ^ y takes that away twice."""
         if not x.terms:
             x, y = y, x
+        if y.terms:
+            x, y = (self.bounds.narrowed(each) if 1 < each.high <= SMALL_RANGE else each for each in (x, y))
         ceiling = ones(max(x.high, y.high).bit_length())
         if y.terms and self._are_disjoint(x, y):
             return constant(0) if kind == "and" else (x + y).within(0, ceiling)
