@@ -4,7 +4,7 @@ from support import fieldlab, write_variant
 
 
 def test_a_seeded_handful_of_faults_all_die_and_uniform_vectors_miss_some():
-    done = fieldlab("mutate", "--field", "p434", "--count", "16")
+    done = fieldlab("mutate", "--field", "p434", "--count", "16", "--no-prove")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "(C)" in done.stdout and "(assembly)" in done.stdout
     faults, killed, by_uniform = map(

@@ -1,6 +1,7 @@
-"""Plant one fault at a time in a variant, and report those that kat's vectors miss."""
+"""Plant one fault at a time in a variant, and report those that kat's vectors miss or the prover accepts."""
 
 import argparse
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,12 +15,18 @@ from fieldlab.report.progress import Progress
 from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.run import steps
 from fieldlab.run.plan import RunRequest, make_plan
-from fieldlab.studies.mutation.campaign import Subject, Trial, draw
+from fieldlab.studies.mutation.campaign import Proof, Subject, Trial, draw
 from fieldlab.studies.mutation.listed import FAULTS
 from fieldlab.studies.mutation.mutant import Mutant
 
 REQUIRED_PERCENT = 99
 _DEFAULT_BOARDS = ("host", "a8-virtual")
+_PROOF_TITLES = {
+    Proof.REFUTED: "refuted by prove",
+    Proof.UNPROVED: "unproved",
+    Proof.RIGHT: "proved harmless",
+    Proof.UNSOUND: "wrong, yet proved",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_impls(parser)
     parser.add_argument("--count", type=int, default=400, metavar="N", help="how many faults to draw (400)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="seeds the draw and the vectors (0)")
-    parser.epilog = f"Exits with 1 if fewer than {REQUIRED_PERCENT}% are killed."
+    parser.add_argument("--no-prove", action="store_true", help="try only the vectors, which is faster")
+    parser.epilog = f"Exits with 1 if fewer than {REQUIRED_PERCENT}% are killed, or a wrong one is proved."
 
 
 def _subjects(arguments: argparse.Namespace) -> list[Subject]:
@@ -67,13 +75,16 @@ def _subjects(arguments: argparse.Namespace) -> list[Subject]:
 
 def _score(trials: Sequence[Trial]) -> list[str]:
     kills = sum(trial.killed for trial in trials), sum(trial.killed_by_uniform for trial in trials)
-    return [str(len(trials)), *(f"{count} ({count / len(trials):.1%})" for count in kills)]
+    proofs = Counter(trial.proof for trial in trials if trial.proof)
+    verdicts = [str(proofs[proof]) for proof in _PROOF_TITLES if proofs]
+    return [str(len(trials)), *(f"{count} ({count / len(trials):.1%})" for count in kills), *verdicts]
 
 
 def _report(trials: Sequence[Trial]) -> None:
-    table = new_table(
-        "subject", "faults", "killed by kat", "killed by as many uniform vectors", numeric_from=1
-    )
+    titles = ["subject", "faults", "killed by kat", "killed by as many uniform vectors"]
+    if any(trial.proof for trial in trials):
+        titles += _PROOF_TITLES.values()
+    table = new_table(*titles, numeric_from=1)
     for title_of in (lambda trial: f"{trial.job} ({trial.mutant.language})", lambda trial: trial.mutant.kind):
         for title in sorted(set(map(title_of, trials))):
             table.add_row(title, *_score([trial for trial in trials if title_of(trial) == title]))
@@ -81,8 +92,11 @@ def _report(trials: Sequence[Trial]) -> None:
     table.add_row("all", *_score(trials))
     plain_console().print(table)
     for trial in trials:
+        fault = f"{trial.job}: {trial.mutant.kind} at {trial.mutant.place}"
         if not trial.killed:
-            print(f"survived: {trial.job}: {trial.mutant.kind} at {trial.mutant.place}")
+            print(f"survived: {fault}" + (" (proved harmless)" if trial.proof is Proof.RIGHT else ""))
+        if trial.proof is Proof.UNSOUND:
+            print(f"wrong, yet proved: {fault}")
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -96,11 +110,13 @@ def execute(arguments: argparse.Namespace) -> int:
 
     def try_one(subject: Subject, mutant: Mutant) -> None:
         progress.doing(f"{subject.job}: {mutant.kind}")
-        trials.append(trial := subject.trial(mutant))
+        trials.append(trial := subject.trial(mutant, proves=not arguments.no_prove))
         progress.finished(f"{subject.job}: {mutant.place}: {'killed' if trial.killed else 'survived'}")
 
     with progress.shown():
         in_parallel([subject.prepare for subject in subjects], workers)
         in_parallel([partial(try_one, *each) for each in drawn], workers)
     _report(trials)
+    if any(trial.proof is Proof.UNSOUND for trial in trials):
+        return 1
     return 0 if 100 * sum(trial.killed for trial in trials) >= REQUIRED_PERCENT * len(trials) else 1

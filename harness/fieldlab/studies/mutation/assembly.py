@@ -7,9 +7,9 @@ from fieldlab.build.layers import Composition
 from fieldlab.studies.mutation.mutant import FaultKind, Mutant
 
 # Clears OF alone, stepping over the red zone. As bytes, so that it suits both syntaxes:
-# lea rsp, [rsp - 128]; pushf; and qword [rsp], ~0x800; popf; lea rsp, [rsp + 128]
+# lea rsp, [rsp - 128]; push rax; mov eax, 0; adox rax, rax; pop rax; lea rsp, [rsp + 128]
 _CLEAR_OVERFLOW = ".byte " + ", ".join(
-    f"{byte:#x}" for byte in bytes.fromhex("488d642480 9c 48812424fff7ffff 9d 488da42480000000")
+    f"{byte:#x}" for byte in bytes.fromhex("488d642480 50 b800000000 f3480f38f6c0 58 488da42480000000")
 )
 # The x86 instructions that leave both CF and OF alone.
 _KEEPS_FLAGS = re.compile(r"mov|mulx|lea|push|pop|cmov|not|xchg|s[ah][lr]x|rorx|nop|v?p[a-z]")

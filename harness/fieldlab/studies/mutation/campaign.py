@@ -1,8 +1,9 @@
-"""Running mutants against kat's vectors, and against as many uniform ones."""
+"""Running mutants against kat's vectors, against as many uniform ones, and against the prover."""
 
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from random import Random
 
 from fieldlab.base.errors import LabFault, VariantCrash, VariantFailure
@@ -14,10 +15,18 @@ from fieldlab.studies.mutation.mutant import Mutant
 from fieldlab.suites.common.bench import Bench, Cases, open_bench
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.kat import case_sets, first_finding
+from fieldlab.suites.prove import outcomes_of, witness_cases
 
 Vectors = dict[Operation, list[Cases]]
 
 _FIRST_LOAD = 200  # most mutants die here, before the rest has crossed the link
+
+
+class Proof(Enum):
+    REFUTED = auto()  # by an input of the prover's, which the board confirmed
+    UNPROVED = auto()
+    RIGHT = auto()  # all that the fault can affect is proved, and kat agrees
+    UNSOUND = auto()  # an operation is proved, and fails kat
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Trial:
     mutant: Mutant
     killed: bool
     killed_by_uniform: bool
+    proof: Proof | None  # None if the prover was not asked
 
 
 def _uniform_sets(bench: Bench, operation: Operation, count: int, rng: Random) -> Iterator[Cases]:
@@ -73,18 +83,34 @@ class Subject:
         except VariantCrash:
             return True
 
-    def trial(self, mutant: Mutant) -> Trial:
+    def _proof(self, image: Image, names: Sequence[str]) -> Proof:
+        operations = {each.name: each for each in self._structured if not names or each.name in names}
+        outcomes = outcomes_of(self.job, image, list(operations))
+        proved = [name for name in operations if outcomes[name].is_proved]
+        if proved and self._fails(image, self._structured, proved):
+            return Proof.UNSOUND
+        if proved and len(proved) == len(operations):
+            return Proof.RIGHT
+        witnesses = {
+            operation: list(witness_cases(image, operation, outcomes[name]))
+            for name, operation in operations.items()
+            if outcomes[name].witnesses
+        }
+        return Proof.REFUTED if witnesses and self._fails(image, witnesses, ()) else Proof.UNPROVED
+
+    def trial(self, mutant: Mutant, proves: bool = False) -> Trial:
         job = self.job
         try:
             image = build_image(mutant.planted_in(job.built.composition), job.toolchain, job.driver)
         except VariantFailure as error:
             raise LabFault(f"{job}: the mutant at {mutant.place} does not build: {error}") from error
         try:
-            killed = (
+            killed, killed_by_uniform = (
                 self._fails(image, vectors, mutant.operations)
                 for vectors in (self._structured, self._uniform)
             )
-            return Trial(job, mutant, *killed)
+            proof = self._proof(image, mutant.operations) if proves else None
+            return Trial(job, mutant, killed, killed_by_uniform, proof)
         finally:
             if image.path != job.built.path:
                 shutil.rmtree(image.path.parent, ignore_errors=True)
