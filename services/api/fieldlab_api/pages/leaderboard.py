@@ -68,6 +68,17 @@ class HeatMap:
         return {column: variant for (variant, column), _ in rivals}
 
 
+def _proved(connection: Connection, images: list[str]) -> set[tuple[str, str]]:
+    """Each image with each operation that the standing run of `prove` proved of that very image."""
+    rows = connection.execute(
+        """SELECT l.image, k.op
+        FROM store.latest_check l JOIN store."check" k USING (build_id, run_seq, suite)
+        WHERE suite = 'prove' AND k.verdict = 'pass' AND k.op IS NOT NULL AND l.image = ANY(%s)""",
+        [list(set(images))],
+    )
+    return {(row["image"], row["op"]) for row in rows}
+
+
 def _figures(connection: Connection, wanted: HistoryFilter, baseline: str) -> list[Row]:
     against = SpeedupFilter().changed(
         **wanted.model_dump(include={*ENVIRONMENT, "field", "op", "limit"}), baseline=baseline
@@ -75,7 +86,11 @@ def _figures(connection: Connection, wanted: HistoryFilter, baseline: str) -> li
     ratios = queries.select(connection, "leaderboard", against, "1", "series_id, speedup, same_run")
     by_series, unrated = {row["series_id"]: row for row in ratios}, {"speedup": None, "same_run": True}
     figures = queries.select(connection, "latest", wanted, "series_id", ", ".join(_COLUMNS))
-    return [row | by_series.get(row["series_id"], unrated) for row in figures]
+    proved = _proved(connection, [row["image"] for row in figures if row["image"]])
+    return [
+        row | by_series.get(row["series_id"], unrated) | {"proved": (row["image"], row["op"]) in proved}
+        for row in figures
+    ]
 
 
 def _verdicts(connection: Connection, wanted: HistoryFilter) -> list[Row]:
