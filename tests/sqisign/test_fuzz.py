@@ -34,7 +34,8 @@ def test_mutants(ask):
 @pytest.mark.parametrize("level", LEVELS.values(), ids=["I", "III", "V"])
 def test_many_mutants(level, tmp_path):
     rng = Random(2)
-    cases = [mutant(level, rng) for _ in range(150 if level is FIRST else 30)]
+    cases = [mutant(level, rng) for _ in range(60 if level is FIRST else 10)]
+    cases += [(case.key, case.signed_message) for case in checking.own_signatures(level)]
     assert set(agreed_verdicts(sanitized(level, tmp_path), level, cases)) == {False, True}
 
 

@@ -99,6 +99,14 @@ def test_a_timing_comes_with_the_schemes_calls():
 
 
 @pytest.mark.full
+def test_level_5_fits_the_stack_of_the_cortex_m4():
+    alone = {"variant": "arm-umaal", "baseline": "arm-umaal"}
+    run(
+        board="m4-virtual", field="sqisign669", suite="cycles", op="sqisign_verify", **alone
+    ).assert_all_passed()
+
+
+@pytest.mark.full
 def test_level_1_fits_the_cortex_m4():
     suites = ["scheme", "memory", "cycles"]
     outcome = run(

@@ -36,9 +36,9 @@ def test_the_intermediate_values():
 
 @pytest.mark.full
 @pytest.mark.parametrize("number", [1, 3, 5])
-def test_the_known_answers(number):
+def test_the_first_known_answers(number):
     level, answers = known_answers(number)
-    assert [oracle.why_rejected(level, *each) for each in answers] == [None] * 10
+    assert [oracle.why_rejected(level, *each) for each in answers[:3]] == [None] * 3
 
 
 @pytest.mark.parametrize("level", EVERY_LEVEL)

@@ -5,6 +5,9 @@
 
 #define LEVELS (SQISIGN_RESPONSE_DEPTH + 1)
 
+/* Inlined, the phases' temporaries would lie on the stack side by side, and level V would not fit 32 KiB. */
+#define PHASE __attribute__((noinline)) static
+
 /* A generator's multiple, before the gluing and after it. */
 typedef union {
     couple before;
@@ -40,7 +43,7 @@ static bool find_frame(point_pair *frame, const point *first, const point *secon
     return !vanishes(&apart);
 }
 
-static void double_on_curves(struct walk *walk, edwards halves[2][2]) {
+PHASE void double_on_curves(struct walk *walk, edwards halves[2][2]) {
     for (int count = 0;; count = push(walk)) {
         for (int j = 0; j < 2; j++) {
             for (int i = 0; i < count; i++) {
@@ -54,20 +57,20 @@ static void double_on_curves(struct walk *walk, edwards halves[2][2]) {
     }
 }
 
-static bool glue(struct walk *walk, const affine_curve curves[2]) {
-    const multiple *const kernel = walk->levels[walk->top--];
+PHASE bool glue(struct walk *walk, const affine_curve curves[2]) {
+    multiple *const kernel = walk->levels[walk->top--];
     point_pair left, right;
     if (!find_frame(&left, &kernel[0].before.left, &kernel[1].before.left, &curves[0]) ||
         !find_frame(&right, &kernel[0].before.right, &kernel[1].before.right, &curves[1]))
         return false;
-    theta_point images[2], scales[2];
+    theta_point scales[2], *const image = &kernel[0].theta; /* the kernel's place is free once it is read */
     for (int j = 0; j < 2; j++)
-        glued(&images[j], &kernel[j].before, &left, &right);
-    gluing_scales(&scales[0], &scales[1], &images[0], &images[1]);
+        glued(&scales[j], &kernel[j].before, &left, &right);
+    gluing_scales(&scales[0], &scales[1], &scales[0], &scales[1]);
     for (int i = 0; i <= walk->top; i++) {
         for (int j = 0; j < 2; j++) {
-            glued(&images[j], &walk->levels[i][j].before, &left, &right);
-            theta_product(&walk->levels[i][j].theta, &images[j], &scales[j]);
+            glued(image, &walk->levels[i][j].before, &left, &right);
+            theta_product(&walk->levels[i][j].theta, image, &scales[j]);
         }
         walk->steps[i]--;
     }
@@ -84,7 +87,7 @@ static bool is_isotropic(const theta_point *first, const theta_point *scale) {
 }
 
 /* The strategy leaves a kernel ready after the gluing, whose null point has a zero and allows no doubling. */
-static bool walk_on(theta_point *null, struct walk *walk) {
+PHASE bool walk_on(theta_point *null, struct walk *walk) {
     for (;;) {
         theta_surface surface;
         multiple *const kernel = walk->levels[walk->top--];
@@ -118,7 +121,7 @@ static bool walk_on(theta_point *null, struct walk *walk) {
 }
 
 /* (x + z, y + t, y - t, x - z) must be a product of two curves' null points, neither singular. */
-static bool split(fp2 *a, const theta_point *null) {
+PHASE bool split(fp2 *a, const theta_point *null) {
     point commitment, other;
     fp2 left, right;
     fp2_add(&commitment.x, &null->x, &null->z);

@@ -13,6 +13,8 @@ from .formulas import HELPERS
 MAX_MESSAGE_BYTES = 3300
 # How many indices a zero hint tries, from 128 on. An honest curve outlasts them with probability 2^-256.
 EVEN_SEARCH, ODD_SEARCH = 256, 1024
+# The most pairs of points that wait in the theta chain. They are most of the stack.
+_MOST_WAITING = 10
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ def headers(p: int) -> dict[str, str]:
     # In tenths of an Fp2 product; a square counts 7 and a sum 1. A theta doubling's 152 has 8 more for its
     # share of the constants, which a surface needs only if a point is doubled on it.
     challenge = optimal_strategy(level.challenge_bits // 2 + 1, multiplication=116, evaluation=80)
-    response = optimal_strategy(level.response_bits, multiplication=160, evaluation=84)
+    # Overpricing an evaluation makes fewer points wait, and the chain at most 1% dearer.
+    responses = (optimal_strategy(level.response_bits, 160, evaluation) for evaluation in (84, 100, 110))
+    response = next(each for each in responses if each.depth <= _MOST_WAITING)
     macros = {
         "SQISIGN_TORSION_BITS": level.torsion_bits,
         "SQISIGN_COFACTOR": cofactor,

@@ -141,7 +141,7 @@ def steps(job: Job, operation: Operation) -> Iterator[None]:
     else:
         _time_once(job, operation, chain)
     _record_own_figures(job, operation)
-    record_calls(job, operation)
+    record_calls(job, operation, chain.seeds)
 
 
 def run(job: Job, operations: Sequence[Operation]) -> str:

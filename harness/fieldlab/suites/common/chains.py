@@ -53,8 +53,8 @@ class TimedChain:
         self._bench, self._operation, self._rng = bench, operation, rng
         self._feedback_words = bench.representation.size // 4 if operation.chain is Chain.LOW_HALF else 0
         self._kept: dict[int, _Operands] = {}
-        seeds = [rng.getrandbits(64) for _ in range(PROTOCOL_SAMPLES)] if operation.is_protocol else []
-        self._protocol_seeds = itertools.cycle(seeds)
+        self.seeds = [rng.getrandbits(64) for _ in range(PROTOCOL_SAMPLES)] if operation.is_protocol else []
+        self._protocol_seeds = itertools.cycle(self.seeds)
 
     @cached_property
     def can_remember(self) -> bool:

@@ -19,9 +19,9 @@ from fieldlab.model.workloads.contract import FIELD, Contract
 from fieldlab.report.results import CALLS
 from fieldlab.suites.common.job import Job
 from fieldlab.suites.common.judge import input_values
-from fieldlab.suites.common.samples import sample_inputs
+from fieldlab.suites.common.samples import numbered_sample
 
-_METHOD = "calls by the portable C on the timed inputs, without those inside another field operation"
+_METHOD = "mean calls by the portable C over the samples, without those inside another field operation"
 
 
 def _arguments(composition: Composition, operation: Operation, inputs: Sequence[Value]) -> list[str]:
@@ -71,15 +71,13 @@ def count_calls(
     return {each: total / len(samples) for each, total in zip(counted, totals, strict=True)}
 
 
-def record_calls(job: Job, operation: Operation) -> None:
-    """Nothing for a variant that brings the whole protocol, since the count would not be its own."""
+def record_calls(job: Job, operation: Operation, seeds: Sequence[int]) -> None:
+    """On the samples of these seeds. A variant that brings the whole protocol would have other counts."""
     if not operation.is_protocol or job.built.composition.providers[operation.name] != COMMON:
         return
     bench, contract = job.bench, job.variant.contract
-    inputs = input_values(
-        bench, operation, sample_inputs(bench, operation, job.rng("sample", operation.name))
-    )
+    samples = [input_values(bench, operation, numbered_sample(bench, operation, seed)) for seed in seeds]
     counted = [each.name for each in contract.named([FIELD])]
-    for name, count in count_calls(contract, job.field, operation.name, counted, [inputs]).items():
+    for name, count in count_calls(contract, job.field, operation.name, counted, samples).items():
         if count:
             job.add_result(operation.name, CALLS + name, count, _METHOD)
