@@ -20,6 +20,7 @@ MOVED = {
     "catalogue.profiles": ["run.profiles"],
     "catalogue.variants": ["build.variants"],
     "check": ["unattended.check"],
+    "commands._records": ["store.records"],
     "config": ["base.config"],
     "emit": ["studies.emit"],
     "errors": ["base.errors"],

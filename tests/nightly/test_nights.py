@@ -10,13 +10,16 @@ from hypothesis import strategies as st
 
 from fieldlab.base.config import Config, load_config
 from fieldlab.base.errors import UsageError
+from fieldlab.record.regressions import Policy
+from fieldlab.record.wire import FindingRow
 from fieldlab.run import reuse
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.recording import run_plan
 from fieldlab.store import Store
-from fieldlab.unattended.bisection import first_bad
+from fieldlab.unattended.bisection import Bisection, first_bad
+from fieldlab.unattended.nightly.checkout import work_tree
 from fieldlab.unattended.nightly.schedule import queue_due_night, queue_night
-from fieldlab.unattended.nightly.settings import nightly_settings
+from fieldlab.unattended.nightly.settings import NightlySettings, nightly_settings
 from fieldlab.unattended.nightly.summary import send_summaries, write_summaries
 from fieldlab.unattended.queue import database as queue
 from git_support import NEGATION, commit, set_negation
@@ -163,3 +166,19 @@ def test_bisection_keeps_the_culprit_and_only_untestable_commits_beside_it(data,
     assert culprit in found
     assert set(found[:-1]) <= untestable
     assert untestable or len(asked) <= length.bit_length()
+
+
+def test_a_slowdown_on_a_real_clock_is_bisected_by_duels(tmp_path):
+    repository = tmp_path / "variants"
+    folder = write_variant(repository, "neg", NEGATION % 0, ["fp_neg"])
+    good, _ = commit(repository), commit(repository)
+    set_negation(folder, 3000)
+    culprit, bad = commit(repository), commit(repository)
+    place = {"board": "host", "variant": "neg", "prime": "p434", "compiler": "gcc 12", "flags": "-O3"}
+    series = {"op": "fp_neg", "metric": "cycles", "source": "tsc", "suite": None}
+    finding = FindingRow.model_construct(
+        id=1, kind="slowdown", good_commit=good, bad_commit=bad, **place, **series
+    )
+    settings = NightlySettings(repository=str(repository), profile="quick")
+    with work_tree(settings, "bisect") as tree:
+        assert Bisection(finding, tree, settings, Policy(), Config()).culprits() == [culprit]

@@ -9,8 +9,11 @@ import pytest
 from fieldlab.base.config import Config
 from fieldlab.base.errors import UsageError
 from fieldlab.base.sandbox import Limits
+from fieldlab.record.regressions import Policy
+from fieldlab.run.recording import run_plan
 from fieldlab.unattended.check.change import examine
 from fieldlab.unattended.check.planning import CheckRequest, plan_check
+from fieldlab.unattended.check.report import report_of
 from git_support import NEGATION, commit, copy_of_checkout, git, lend_environment, set_negation
 from support import ROOT, environment, fieldlab, run, write_variant
 
@@ -172,3 +175,18 @@ def test_contributing_as_written(tmp_path, heading):
     assert "| my-mul | host | p434 | pass | pass | pass | pass |" in report
     assert ("| my-mul | soc-virtual | p434 | pass | pass | pass | pass |" in report) == ("every" in heading)
     assert re.search(r"\| my-mul \| p434 \| fp_mul \| [\d.,]+ \| new \| [\d.]+x \| [\d.]+x ", report)
+
+
+def test_a_real_clocks_change_is_marked_only_if_a_duel_confirms_it(tmp_path):
+    folder = write_variant(tmp_path / "variants", "neg", NEGATION % 0, ["fp_neg"])
+    commit(folder.parent)
+    set_negation(folder, 1)
+    change = examine(folder.parent)
+    plan, (subject,) = plan_check(change, CheckRequest(["host"]), Config(), None)
+    for job in plan.jobs:
+        job.suites = {"cycles": job.suites["cycles"]}
+    record = run_plan(plan, quiet=True)
+    subject.job.results[0].value = 10 * subject.before.results[0].value  # as if the machine had stalled
+    policy = Policy(noisy_threshold_percent=100)
+    (timing,) = report_of(change, [subject], record, policy).timings
+    assert (timing.suspected_trend(policy), timing.trend) == ("slower", None)

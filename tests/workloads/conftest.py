@@ -1,33 +1,18 @@
+import re
+
 import pytest
 
-MANIFEST = """\
-[[operation]]
-name = "cube_sum"
-outputs = { out = "fp" }
-inputs = { a = "fp", b = "fp" }
-meaning = "meanings.py:cube_sum"
-sources = ["cube_sum.c"]
-"""
-MEANINGS = "def cube_sum(a, b):\n    return a**3 + b**3\n"
-SOURCE = """\
-#include <fieldlab/fp.h>
+from support import ROOT
 
-void cube_sum(fp *out, const fp *a, const fp *b) {
-    fp x, y;
-    fp_sqr(&x, a);
-    fp_mul(&x, &x, a);
-    fp_sqr(&y, b);
-    fp_mul(&y, &y, b);
-    fp_add(out, &x, &y);
-}
-"""
+GUIDE = (ROOT / "docs/workloads.md").read_text()
+SMALLEST = dict(re.findall(r"^`cubes/(.+)`:\n\n```\w+\n([^`]*)```", GUIDE, re.MULTILINE))
 
 
 class Folder:
     def __init__(self, path):
         self.path = path
         path.mkdir(parents=True)
-        self.write({"workload.toml": MANIFEST, "meanings.py": MEANINGS, "cube_sum.c": SOURCE})
+        self.write(SMALLEST)
 
     def write(self, files):
         for name, text in files.items():
@@ -44,5 +29,5 @@ class Folder:
 
 @pytest.fixture
 def cubes(tmp_path):
-    """The smallest workload."""
+    """The smallest workload, as its guide prints it."""
     return Folder(tmp_path / "mine" / "workloads" / "cubes")
