@@ -9,7 +9,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import ClassVar
 
-from fieldlab.boards.facts import Board
+from fieldlab.base.config import Config
+from fieldlab.boards.facts import Board, load_boards
 from fieldlab.boards.link.streams import Stream
 from fieldlab.build.image import Image
 from fieldlab.build.toolchain import Toolchain
@@ -82,3 +83,11 @@ def driver_for(board: Board) -> Driver:
     module, _, name = board.driver.partition(":")
     driver: Driver = getattr(importlib.import_module(module), name)(board)
     return driver
+
+
+def checked_boards(config: Config) -> dict[str, Board]:
+    """All boards, once the driver of each configured one has accepted its keys."""
+    boards = load_boards(config)
+    for entry in config.tables("board"):
+        driver_for(boards[entry["name"]])
+    return boards

@@ -4,20 +4,20 @@ import argparse
 from collections import Counter
 
 from fieldlab.base.config import load_config
-from fieldlab.commands import _records
 from fieldlab.record.compare import NOTABLE, Change, Comparison, compare
 from fieldlab.record.regressions import Policy
 from fieldlab.report.escaping import one_line
 from fieldlab.report.figures import figure, toolchain
 from fieldlab.report.table import Table
 from fieldlab.report.terminal import plain_console
+from fieldlab.store import records
 
 _PLACE = ["board", "variant", "field", "toolchain"]
 _TIME_WORDS = {"higher": "slower", "lower": "faster"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD", help=_records.HELP)
+    parser.add_argument("old", metavar="OLD", help=records.HELP)
     parser.add_argument("new", nargs="?", default="latest", metavar="NEW", help="likewise (latest)")
     parser.add_argument("--all", action="store_true", help="also list unchanged, added and removed series")
     parser.add_argument("--markdown", action="store_true", help="print Markdown tables")
@@ -61,7 +61,7 @@ def _show(rows: list[list[str]], as_markdown: bool) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     config = load_config()
     policy = config.section("regression", Policy)
-    old, new = _records.load_records([arguments.old, arguments.new], config)
+    old, new = records.load_records([arguments.old, arguments.new], config)
     comparison = compare(old, new, policy)
     shown = [change for change in comparison.changes if arguments.all or change.outcome in NOTABLE]
     _show(_figure_rows(shown), arguments.markdown)

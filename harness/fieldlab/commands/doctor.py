@@ -7,8 +7,7 @@ from fieldlab.base.config import Config, load_config
 from fieldlab.base.errors import LabFault
 from fieldlab.base.sandbox import Limits
 from fieldlab.base.tools import all_tools
-from fieldlab.boards.driver import driver_for
-from fieldlab.boards.facts import load_boards
+from fieldlab.boards.driver import checked_boards
 from fieldlab.record.regressions import Policy
 from fieldlab.report.terminal import new_table, plain_console
 from fieldlab.store.settings import server_settings
@@ -23,9 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_configuration(config: Config) -> None:
-    boards = load_boards(config)
-    for entry in config.tables("board"):
-        driver_for(boards[entry["name"]])
+    checked_boards(config)
     server_settings(config)
     nightly_settings(config)
     config.section("regression", Policy)

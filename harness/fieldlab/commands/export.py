@@ -6,25 +6,21 @@ from pathlib import Path
 
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import UsageError, unknown_name
-from fieldlab.commands import _records
+from fieldlab.commands._figures import PLOT_ENDINGS, add_filters, filters_from
 from fieldlab.report.exports import FORMATS, narrowed
-
-_FILTERS = ("board", "variant", "field", "op", "metric")
+from fieldlab.report.points import check_filters, setups_of
+from fieldlab.store import records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "run", nargs="?", default="latest", metavar="RUN", help=f"{_records.HELP} (the default)"
+        "run", nargs="?", default="latest", metavar="RUN", help=f"{records.HELP} (the default)"
     )
     parser.add_argument(
         "--format", metavar="NAME", help=f"{', '.join(FORMATS)} (by --out's ending, else csv)"
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="where to write (standard output)")
-    parser.add_argument("--baseline", metavar="V", help="what speedups are against (the run's own)")
-    for name in _FILTERS:
-        parser.add_argument(
-            f"--{name}", action="append", default=[], help=f"keep this {name}; may be repeated"
-        )
+    add_filters(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -34,17 +30,19 @@ def execute(arguments: argparse.Namespace) -> int:
         raise unknown_name("format", name, FORMATS)
     if arguments.out and (arguments.out.is_dir() or not arguments.out.parent.is_dir()):
         raise UsageError(f"--out: expected a file in a folder that exists, found {arguments.out}")
-    ((*earlier, run),) = _records.load_records([arguments.run], load_config())
+    ((*earlier, run),) = records.load_records([arguments.run], load_config())
     if earlier:
         others = ", ".join(str(each.id)[:8] for each in earlier)
         print(
             f"Exporting run {str(run.id)[:8]}, the newest of that commit; others: {others}", file=sys.stderr
         )
-    wanted = {key: getattr(arguments, key) for key in _FILTERS}
-    for key, values in [*wanted.items(), ("variant", [arguments.baseline] if arguments.baseline else [])]:
-        known = {getattr(row, key, None) or "" for row in (*run.results, *run.checks)} - {""}
-        for value in set(values) - known:
-            raise unknown_name(key, value, sorted(known))
+    wanted = filters_from(arguments)
+    if arguments.out and arguments.out.suffix.lower() in PLOT_ENDINGS and not arguments.format:
+        from fieldlab.report import plots  # slow to import
+
+        plots.save(plots.plot(setups_of([run], wanted, arguments.baseline)), arguments.out)
+        return 0
+    check_filters([run], wanted, arguments.baseline)
     content = FORMATS[name].render(narrowed(run, wanted, arguments.baseline)).encode()
     if arguments.out:
         arguments.out.write_bytes(content)

@@ -4,7 +4,7 @@ import argparse
 
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import shorten
-from fieldlab.boards.facts import load_boards
+from fieldlab.boards.driver import checked_boards
 from fieldlab.commands._selection import add_impls, contract_from, variants_from
 from fieldlab.model.fields import named_fields
 from fieldlab.record.model import as_text
@@ -15,7 +15,7 @@ from fieldlab.run.profiles import all_profiles
 
 def _boards(_: argparse.Namespace) -> Table:
     table = new_table("board", "target", "source", "description")
-    for board in load_boards(load_config()).values():
+    for board in checked_boards(load_config()).values():
         table.add_row(board.name, board.instruction_set.name, board.source, as_text(board.description))
     return table
 

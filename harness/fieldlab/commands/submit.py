@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fieldlab.base.config import load_config
 from fieldlab.base.errors import LabFault, UsageError
-from fieldlab.commands._records import read_record
 from fieldlab.store import Store
+from fieldlab.store.records import read_record
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,8 @@
 """Integer formulas as people type them or paste them from a paper. They are parsed, never run as code.
 
+shift = sum ("<<" sum)*, which binds as loosely as in C
 sum = product (("+" | "-") product)*      product = power ("*"? power)*, with "*" optional only at a bracket
-power = atom ("^" power)?                 atom = number | "(" sum ")"
+power = atom ("^" power)?                 atom = number | "(" shift ")"
 """
 
 import re
@@ -21,13 +22,16 @@ _SPELLINGS = str.maketrans(
     | dict(zip(_SUPERSCRIPTS, "0123456789", strict=True))
 )
 # Digits may be grouped or wrapped over lines, as long numbers are in print.
-_TOKEN = re.compile(r"\s*(0[xX][0-9a-fA-F][0-9a-fA-F_\s]*|[0-9][0-9_\s]*|\S)")
+_TOKEN = re.compile(r"\s*(0[xX][0-9a-fA-F][0-9a-fA-F_\s]*|[0-9][0-9_\s]*|<<|\S)")
+_LATEX_SPACE = re.compile(r"\\[()\[\],;:! ]|\\(?:left|right|q?quad)(?![a-z])|~")
+_C_SUFFIX = re.compile(r"(?<=[0-9a-fA-F])(?:[uU][lL]{0,2}|[lL]{1,2}[uU]?)\b")
 
 
 def _tokens(text: str) -> list[str]:
     text = re.sub(f"[{_SUPERSCRIPTS}]+", r"^(\g<0>)", text)
     text = re.sub(r"\\(cdot|times)|\*\*", lambda match: "*" if match[1] else "^", text)
-    text = re.sub(r"^\s*[pq]\w*\s*=", "", text.translate(_SPELLINGS))
+    text = _C_SUFFIX.sub("", _LATEX_SPACE.sub(" ", text)).translate(_SPELLINGS)
+    text = re.sub(r"^\s*[pq]\w*(\([\w\s]*\))?\s*:?=|;\s*$", "", text)
     return [token.strip() for token in _TOKEN.findall(text)]
 
 
@@ -39,7 +43,7 @@ class _Parser:
         self._has_operators = len(self._pending) > 1
 
     def parse(self) -> int:
-        value = self._sum(0)
+        value = self._shift(0)
         if self._pending:
             raise self._error(f"unexpected {shorten(self._peek())!r}")
         return value
@@ -57,6 +61,16 @@ class _Parser:
     def _bounded(self, bits: int) -> None:
         if bits > MAX_BITS:
             raise self._error(f"too large: a value in it has more than {MAX_BITS:,} bits")
+
+    def _shift(self, depth: int) -> int:
+        value = self._sum(depth)
+        while self._peek() == "<<":
+            self._take()
+            if (count := self._sum(depth)) < 0:
+                raise self._error("a shift is negative")
+            self._bounded(value.bit_length() + count)
+            value <<= count
+        return value
 
     def _sum(self, depth: int) -> int:
         value = self._product(depth)
@@ -89,7 +103,7 @@ class _Parser:
     def _atom(self, depth: int) -> int:
         token = self._take()
         if token == "(":
-            value = self._sum(depth + 1)
+            value = self._shift(depth + 1)
             if self._take() != ")":
                 raise self._error("a bracket is not closed")
             return value

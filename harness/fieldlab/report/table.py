@@ -1,5 +1,8 @@
-"""A table, and its three forms: on a terminal, in Markdown and in LaTeX. Every cell stays text in each."""
+"""A table, and its forms: on a terminal, in Markdown, LaTeX, HTML and CSV. Every cell stays text in each."""
 
+import csv
+import html
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -11,7 +14,11 @@ from rich.text import Text
 from fieldlab.report import escaping
 
 Choice = TypeVar("Choice")
-Cell = str | Text  # a Text has a style; of that, Markdown keeps the bold
+Cell = str | Text  # a Text has a style; of that, the other forms keep the bold
+
+_LATEX_SIGNS = str.maketrans(
+    {"±": r"$\pm$", "×": r"$\times$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "–": "--"}
+)
 
 
 @dataclass
@@ -42,30 +49,69 @@ class Table:
 
     def as_markdown(self, escape: Callable[[str], str] = escaping.markdown) -> str:
         def shown(cell: Cell) -> str:
-            is_bold = isinstance(cell, Text) and "bold" in str(cell.style)
-            return f"**{escape(str(cell))}**" if is_bold else escape(str(cell))
+            return f"**{escape(str(cell))}**" if _is_bold(cell) else escape(str(cell))
 
         header, *body = (f"| {' | '.join(map(shown, row))} |" for row in (self.headers, *self.rows))
         return "\n".join([header, "|" + "".join(self._by_column("---|", "--:|")), *body])
 
-    def as_latex(self, caption: str) -> str:
-        """It needs the package booktabs."""
-        rows = (" & ".join(_latex(str(cell)) for cell in row) for row in (self.headers, *self.rows))
-        header, *body = (rf"    {row} \\" for row in rows)
+    def as_latex(self, caption: str, label: str = "", *, is_too_wide: bool = False) -> str:
+        """It needs the package booktabs, and graphicx to shrink one that is too wide."""
+
+        def line(row: Sequence[Cell]) -> str:
+            cells = (
+                rf"\textbf{{{_latex(str(cell))}}}" if _is_bold(cell) else _latex(str(cell)) for cell in row
+            )
+            return rf"    {' & '.join(cells)} \\"
+
+        body = [r"    \toprule", line(self.headers), r"    \midrule"]
+        for number, row in enumerate(self.rows, 1):
+            body.append(line(row) + (r" \addlinespace[2pt]" if number in self._section_ends else ""))
+        columns = "".join(self._by_column("l", "r"))
+        tabular = "\n".join(
+            [rf"\begin{{tabular}}{{{columns}}}", *body, r"    \bottomrule", r"  \end{tabular}"]
+        )
         lines = [
             r"\begin{table}",
-            r"  \centering",
+            r"  \centering\small\setlength{\tabcolsep}{6pt}",
             rf"  \caption{{{_latex(caption)}}}",
-            rf"  \begin{{tabular}}{{{''.join(self._by_column('l', 'r'))}}}",
-            *(r"    \toprule", header, r"    \midrule", *body, r"    \bottomrule"),
-            r"  \end{tabular}",
-            r"\end{table}",
         ]
-        return "\n".join(lines)
+        if label:
+            lines.append(rf"  \label{{{label}}}")
+        lines.append(rf"  \resizebox{{\linewidth}}{{!}}{{{tabular}}}" if is_too_wide else f"  {tabular}")
+        return "\n".join([*lines, r"\end{table}"])
+
+    def as_html(self, caption: str) -> str:
+        def line(tag: str, row: Sequence[Cell]) -> str:
+            texts = (
+                f"<b>{html.escape(str(cell))}</b>" if _is_bold(cell) else html.escape(str(cell))
+                for cell in row
+            )
+            cells = zip(self._by_column("left", "right"), texts, strict=True)
+            return (
+                "<tr>"
+                + "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for side, text in cells)
+                + "</tr>"
+            )
+
+        head, body = line("th", self.headers), "\n".join(line("td", row) for row in self.rows)
+        parts = {"caption": html.escape(caption), "thead": head, "tbody": body}
+        return "\n".join(["<table>", *(f"<{tag}>{text}</{tag}>" for tag, text in parts.items()), "</table>"])
+
+    def as_csv(self, caption: str) -> str:
+        out, names = io.StringIO(), self.numeric_from or len(self.headers)
+        rows = [[*map(escaping.spreadsheet, map(str, row[:names])), *row[names:]] for row in self.rows]
+        csv.writer(out).writerows(
+            [[escaping.spreadsheet(caption)], map(escaping.spreadsheet, self.headers), *rows]
+        )
+        return out.getvalue()
+
+
+def _is_bold(cell: Cell) -> bool:
+    return isinstance(cell, Text) and "bold" in str(cell.style)
 
 
 def _latex(text: str) -> str:
-    return escaping.latex(text).replace("±", r"$\pm$").replace("×", r"$\times$")
+    return escaping.latex(text).translate(_LATEX_SIGNS)
 
 
 def new_table(*headers: str, numeric_from: int | None = None) -> Table:

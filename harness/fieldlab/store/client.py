@@ -68,7 +68,11 @@ class Client:
         raise ServiceDown(detail)
 
     def _list(self, path: str, filters: dict[str, Any]) -> list[Any]:
-        wanted = {key: str(value) for key, value in filters.items() if value is not None}
+        wanted = {
+            key: value if isinstance(value, list) else str(value)
+            for key, value in filters.items()
+            if value is not None
+        }
         rows: list[Any] = []
         while True:
             page = self._call("GET", path, params={**wanted, "limit": _PAGE, "offset": len(rows)})
@@ -98,6 +102,10 @@ class Client:
 
     def records_of(self, revision: str) -> list[Run]:
         return [record for run_id in self.run_ids(revision) if (record := self.record(run_id))]
+
+    def results(self, **filters: object) -> list[dict[str, Any]]:
+        """The filters of /api/v1/results. A list stands for any of its values."""
+        return self._list("results", filters)
 
     def findings(self, **filters: object) -> list[FindingRow]:
         """Filters: run, status, kind, board, variant, field, op."""

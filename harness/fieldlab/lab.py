@@ -1,0 +1,124 @@
+"""The lab from Python, for scripts and notebooks. docs/python.md has examples."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fieldlab.base.config import load_config
+from fieldlab.base.errors import pick
+from fieldlab.record.model import Run
+from fieldlab.report.paper import Tables
+from fieldlab.report.points import FILTERS, Setup, setups_of
+from fieldlab.run.plan import RunRequest, make_plan
+from fieldlab.run.recording import run_plan
+from fieldlab.store import Store
+from fieldlab.store.records import load_records
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Location = str | os.PathLike[str]
+Names = str | Sequence[str]  # one, or several
+Folders = Location | Sequence[Location]
+Revision = Run | Location  # a record, its file, a stored run's id, a commit, or "latest"
+
+
+def _listed(names: Any) -> list[Any]:
+    return [names] if isinstance(names, str | os.PathLike) or not isinstance(names, Sequence) else list(names)
+
+
+class Lab:
+    """It reads the configuration as the command line does. Bad input raises UsageError."""
+
+    def __init__(self) -> None:
+        self._config = load_config()
+
+    def run(
+        self,
+        *,
+        board: Names = (),
+        variant: Names = (),
+        field: Names | int | Sequence[int] = (),
+        suite: Names = (),
+        op: Names = (),
+        compiler: Names = (),
+        opt: Names = (),
+        cflags: Names = (),
+        impls: Folders = (),
+        workloads: Folders = (),
+        baseline: str = "c-ref",
+        profile: str = "quick",
+        seed: int = 0,
+        case: str | None = None,
+        rsp: Location | None = None,
+        store: bool = True,
+        quiet: bool = True,
+    ) -> Run:
+        """Takes the flags of `fieldlab run`, and returns the record. A variant's failure raises nothing: see
+        the record's `checks` and `exit_status`. After Ctrl-C it has what had finished."""
+        request = RunRequest(
+            boards=_listed(board),
+            variants=_listed(variant),
+            fields=[hex(each) if isinstance(each, int) else each for each in _listed(field)],
+            suites=_listed(suite),
+            ops=_listed(op),
+            compilers=_listed(compiler),
+            opts=_listed(opt),
+            cflags=_listed(cflags),
+            impls=list(map(Path, _listed(impls))),
+            workloads=list(map(Path, _listed(workloads))),
+            baseline=baseline,
+            profile=profile,
+            seed=seed,
+            case=case,
+            rsp=None if rsp is None else Path(rsp),
+        )
+        plan, destination = make_plan(request, self._config), Store(self._config) if store else None
+        run = run_plan(plan, quiet=quiet)
+        if destination:
+            destination.keep(run)
+            destination.deliver()
+        return run
+
+    def results(self, **filters: object) -> list[dict[str, Any]]:
+        """Stored results, one flat row each. It takes the filters of the API's /results, with no server."""
+        wanted = {key: list(map(str, _listed(value))) for key, value in filters.items() if value is not None}
+        with Store(self._config).connect() as service:
+            return service.results(**wanted)
+
+    def records(self, *runs: Revision) -> list[Run]:
+        """The latest stored run, if none is named."""
+        names = [os.fspath(each) for each in runs or ["latest"] if not isinstance(each, Run)]
+        loaded = dict(zip(names, load_records(names, self._config), strict=True))
+        return [
+            run
+            for each in runs or ["latest"]
+            for run in ([each] if isinstance(each, Run) else loaded[os.fspath(each)])
+        ]
+
+    def _setups(
+        self, runs: Sequence[Revision], baseline: str | None, filters: dict[str, Names]
+    ) -> list[Setup]:
+        keys = {key: key for key in FILTERS}
+        wanted = {pick("filter", key, keys): _listed(value) for key, value in filters.items()}
+        return setups_of(self.records(*runs), wanted, baseline)
+
+    def table(
+        self,
+        *runs: Revision,
+        rows: str | None = None,
+        columns: str | None = None,
+        baseline: str | None = None,
+        **filters: Names,
+    ) -> Tables:
+        """As `fieldlab table`. The filters are board, variant, field, op and metric."""
+        return Tables(self._setups(runs, baseline, {"metric": "cycles", **filters}), rows, columns)
+
+    def plot(
+        self, *runs: Revision, kind: str = "speedup", baseline: str | None = None, **filters: Names
+    ) -> "Figure":
+        """As `fieldlab plot`."""
+        from fieldlab.report import plots  # slow to import
+
+        return plots.plot(self._setups(runs, baseline, filters), kind)
