@@ -6,7 +6,7 @@ import statistics
 from pathlib import Path
 
 from fieldlab.base.config import load_config
-from fieldlab.base.errors import INTERRUPTED, LabFault, UsageError, unknown_name
+from fieldlab.base.errors import INTERRUPTED, LabFault, UsageError, pick
 from fieldlab.boards.facts import Board, load_boards
 from fieldlab.commands._selection import add_selection, request_from
 from fieldlab.commands.run import check_writable
@@ -30,13 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _real_and_twin(arguments: argparse.Namespace, boards: dict[str, Board]) -> tuple[Board, Board]:
     if len(arguments.board) != 1:
         raise UsageError("calibrate needs exactly one --board: the real one")
-    for name in filter(None, [*arguments.board, arguments.twin]):
-        if name not in boards:
-            raise unknown_name("board", name, boards)
-    real = boards[arguments.board[0]]
+    real = pick("board", arguments.board[0], boards)
     if real.is_deterministic:
         raise UsageError(f"--board: {real.name} is virtual; name the real board to compare it with")
-    for twin in [boards[arguments.twin]] if arguments.twin else boards.values():
+    for twin in [pick("board", arguments.twin, boards)] if arguments.twin else boards.values():
         if twin.is_deterministic and (twin.family, twin.chip) == (real.family, real.chip):
             return real, twin
     raise UsageError(f"{real.name} has no twin" + (f" in {arguments.twin}" if arguments.twin else ""))

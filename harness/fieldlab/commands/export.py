@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from fieldlab.base.config import load_config
-from fieldlab.base.errors import UsageError, unknown_name
+from fieldlab.base.errors import UsageError, pick
 from fieldlab.commands._figures import PLOT_ENDINGS, add_filters, filters_from
 from fieldlab.report.exports import FORMATS, narrowed
 from fieldlab.report.points import check_filters, setups_of
@@ -26,8 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     by_ending = {f".{each.extension}": name for name, each in FORMATS.items()}
     name = arguments.format or by_ending.get(arguments.out.suffix if arguments.out else "", "csv")
-    if name not in FORMATS:
-        raise unknown_name("format", name, FORMATS)
+    chosen = pick("format", name, FORMATS)
     if arguments.out and (arguments.out.is_dir() or not arguments.out.parent.is_dir()):
         raise UsageError(f"--out: expected a file in a folder that exists, found {arguments.out}")
     ((*earlier, run),) = records.load_records([arguments.run], load_config())
@@ -43,7 +42,7 @@ def execute(arguments: argparse.Namespace) -> int:
         plots.save(plots.plot(setups_of([run], wanted, arguments.baseline)), arguments.out)
         return 0
     check_filters([run], wanted, arguments.baseline)
-    content = FORMATS[name].render(narrowed(run, wanted, arguments.baseline)).encode()
+    content = chosen.render(narrowed(run, wanted, arguments.baseline)).encode()
     if arguments.out:
         arguments.out.write_bytes(content)
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from fieldlab.base.config import Config, load_config
-from fieldlab.base.errors import LabFault, UsageError, unknown_name
+from fieldlab.base.errors import LabFault, UsageError, pick
 from fieldlab.base.tomlfile import validate
 from fieldlab.boards.facts import load_boards
 from fieldlab.record.regressions import UNRESOLVED, Status
@@ -50,9 +50,8 @@ def _triage(service: Client, arguments: argparse.Namespace) -> list[FindingRow]:
 
 def _boards(arguments: argparse.Namespace, config: Config) -> list[str]:
     known = load_boards(config)
-    for name in set(arguments.board) - set(known):
-        raise unknown_name("board", name, known)
-    return list(arguments.board or [name for name, board in known.items() if not board.is_deterministic])
+    named = [pick("board", name, known).name for name in arguments.board]
+    return named or [name for name, board in known.items() if not board.is_deterministic]
 
 
 def execute(arguments: argparse.Namespace) -> int:

@@ -7,7 +7,7 @@ import signal
 import threading
 
 from fieldlab.base.config import Config, load_config
-from fieldlab.base.errors import unknown_name
+from fieldlab.base.errors import pick
 from fieldlab.boards.driver import driver_for
 from fieldlab.boards.facts import load_boards
 from fieldlab.run.profiles import all_profiles
@@ -34,9 +34,7 @@ def _boards(named: list[str], config: Config) -> list[str]:
     usual = [name for name in all_profiles()["nightly"].boards if name in known]
     names = list(dict.fromkeys(named or [*usual, *(entry["name"] for entry in config.tables("board"))]))
     for name in names:
-        if name not in known:
-            raise unknown_name("board", name, known)
-        driver_for(known[name])
+        driver_for(pick("board", name, known))
     return names
 
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from fieldlab.base.config import Config, load_config
-from fieldlab.base.errors import INTERRUPTED, UsageError, unknown_name
+from fieldlab.base.errors import INTERRUPTED, UsageError, pick
 from fieldlab.base.paths import program_name
 from fieldlab.boards.facts import load_boards
 from fieldlab.boards.fpga_soc import synthesis
@@ -46,13 +46,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _plan(arguments: argparse.Namespace, config: Config) -> Plan:
-    variants = variants_from(arguments)
-    if arguments.variant not in variants:
-        raise unknown_name("variant", arguments.variant, variants)
+    variant = pick("variant", arguments.variant, variants_from(arguments))
     request = RunRequest(
         boards=[TWIN],
         variants=[arguments.variant],
-        fields=arguments.field or variants[arguments.variant].manifest.home_fields or ["p434"],
+        fields=arguments.field or variant.manifest.home_fields or ["p434"],
         suites=["kat", "cycles"],
         ops=arguments.op or ["fp_mul"],
         impls=arguments.impls,
