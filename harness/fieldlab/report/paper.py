@@ -28,7 +28,7 @@ _MARKS = {"†": "inherited from its base or derived by the lab", "‡": "not co
 # The text block of LNCS is 347 by 549 pt, and a table is set in 9 pt. The caption takes up to ten lines.
 _PAGE_POINTS, _PAGE_ROWS, _COLUMN_GAP = 347, 36, 12
 # Upper bounds on widths in Computer Modern at 9 pt, in points.
-_WIDTHS = dict.fromkeys(",. ilj()ft-", 3.7) | dict.fromkeys("mwMW±×", 9.5)
+_WIDTHS = dict.fromkeys(",. ilj()ft-", 3.7) | dict.fromkeys("mw±×", 7.7) | dict.fromkeys("MW", 9.5)
 _USUAL_WIDTH, _BOLD_FACTOR = 4.9, 1.16
 
 

@@ -169,7 +169,7 @@ def plot(setups: Sequence[Setup], kind: str = "speedup") -> Figure:
             title = f"{panel.subject} on {panel.setup.title}, {', '.join(panel.setup.origins)}"
             if panel.setup.failed:
                 title += f". Left out for failing a check: {', '.join(panel.setup.failed)}"
-            part.suptitle(textwrap.fill(title, 95, break_on_hyphens=False), fontsize=6.5, x=0.01, ha="left")
+            part.suptitle(textwrap.fill(title, 84, break_on_hyphens=False), fontsize=6.5, x=0.01, ha="left")
             axes.legend(
                 fontsize=7,
                 frameon=False,
