@@ -12,6 +12,7 @@ from fieldlab.base.errors import UsageError
 from fieldlab.model.fields import named_fields
 from fieldlab.record.model import BoardInfo, Check, FieldInfo, Result, Run
 from fieldlab.report import paper
+from fieldlab.report.results import as_markdown
 from support import ROOT, fieldlab
 
 LNCS = r"""\documentclass{article}\usepackage{booktabs,graphicx}
@@ -143,3 +144,11 @@ def test_the_python_guide_runs_as_written(tmp_path):
     assert len(measured) == 2 and r"\label{tab:m4}" in names["latex"] and (tmp_path / "size.pdf").exists()
     with pytest.raises(UsageError, match="oop"):
         names["lab"].results(oop="fp_mul")
+
+
+def test_a_runs_tables_tell_proved_from_tested():
+    cell = result("fast", 1).model_dump(include={"board", "variant", "field", "compiler", "flags"})
+    verdicts = {"fp_mul": "pass", "fp_inv": "skip"}
+    checks = [Check(**cell, suite="prove", op=op, verdict=verdict) for op, verdict in verdicts.items()]
+    text = as_markdown(record(*(result("fast", 9, op=op) for op in verdicts), checks=checks))
+    assert "| fp_mul | fast (proved) |" in text and "| fp_inv | fast |" in text

@@ -17,7 +17,7 @@ _DEFAULT_BOARD = "m4-virtual"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", type=Path, metavar="IMAGE.elf", help="a linked image or program")
-    parser.add_argument("arguments", nargs="*", metavar="ARGUMENT", help="for a Linux program")
+    parser.add_argument("arguments", nargs="*", default=[], metavar="ARGUMENT", help="for a Linux program")
     parser.add_argument("--board", default=_DEFAULT_BOARD, metavar="B", help=f"the twin ({_DEFAULT_BOARD})")
     parser.add_argument("--max-cycles", type=int, metavar="N", help="stop after this many modelled cycles")
     parser.epilog = (

@@ -34,8 +34,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def marked(name: str, *, inherited: bool, constant_time: bool, failed: bool = False) -> str:
-    marks = {"inherited": inherited, "not constant-time": not constant_time, "failed": failed}
+def marked(
+    name: str, *, inherited: bool, constant_time: bool, failed: bool = False, proved: bool = False
+) -> str:
+    marks = {
+        "inherited": inherited,
+        "not constant-time": not constant_time,
+        "failed": failed,
+        "proved": proved,
+    }
     return " ".join([name, *(f"({mark})" for mark, applies in marks.items() if applies)])
 
 

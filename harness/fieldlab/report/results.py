@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fieldlab.record.labels import proved_operations
 from fieldlab.record.model import Result, Run
 from fieldlab.record.speedups import speedups
 from fieldlab.report import escaping
@@ -19,6 +20,7 @@ class Line:
 
     first: Result
     has_failed: bool
+    is_proved: bool
     figures: dict[str, str] = field(default_factory=dict)  # by metric
     speedup: float | None = None
     calls: dict[str, float] = field(default_factory=dict)  # by field operation
@@ -28,7 +30,11 @@ class Line:
         is_inherited = result.inherited and result.variant != baseline
         failed = marks_failure and self.has_failed
         name = marked(
-            result.variant, inherited=is_inherited, constant_time=result.constant_time, failed=failed
+            result.variant,
+            inherited=is_inherited,
+            constant_time=result.constant_time,
+            failed=failed,
+            proved=self.is_proved,
         )
         return [result.field, result.op, name]
 
@@ -54,6 +60,7 @@ class Section:
 def sections(run: Run) -> list[Section]:
     ratios = {id(speedup.result): speedup.ratio for speedup in speedups(run)}
     failed = {check.cell for check in run.checks if check.verdict == "fail"}
+    proved = proved_operations(run.checks)
     models = {board.name: board.setup.get("timing_model") for board in run.boards}
     found: dict[tuple[str, ...], Section] = {}
     lines: dict[tuple[object, ...], Line] = {}
@@ -70,7 +77,7 @@ def sections(run: Run) -> list[Section]:
             )
         place = key, result.field, result.op, result.variant
         if place not in lines:
-            lines[place] = Line(result, result.cell in failed)
+            lines[place] = Line(result, result.cell in failed, (result.cell, result.op) in proved)
             found[key].lines.append(lines[place])
         if result.metric.startswith(CALLS):
             lines[place].calls[result.metric.removeprefix(CALLS)] = result.value

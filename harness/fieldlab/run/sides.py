@@ -41,7 +41,7 @@ class JobSide:
 
 
 def built_job(cell: dict[str, Any], config: Config) -> Job:
-    """`cell` has board, variant, field, compiler, opt, impls and perhaps workloads."""
+    """`cell` has board, variant, field, compiler, opt, impls, and perhaps cflags and workloads."""
     request = RunRequest(
         boards=[cell["board"]],
         variants=[cell["variant"]],
@@ -49,6 +49,7 @@ def built_job(cell: dict[str, Any], config: Config) -> Job:
         fields=[cell["field"]],
         compilers=[cell["compiler"]],
         opts=[cell["opt"]],
+        cflags=cell.get("cflags", []),
         impls=[Path(folder) for folder in cell["impls"]],
         workloads=[Path(folder) for folder in cell.get("workloads", [])],
         suites=["cycles"],

@@ -15,7 +15,7 @@ from fieldlab.record.wire import FindingRow
 from fieldlab.report.figures import figure
 from fieldlab.run.duel import rerun
 from fieldlab.run.plan import RunRequest
-from fieldlab.unattended.commits import files_at, harness_of
+from fieldlab.unattended.commits import added_cflags, files_at, harness_of
 from fieldlab.unattended.nightly import checkout
 from fieldlab.unattended.nightly.settings import NightlySettings
 
@@ -64,6 +64,7 @@ class Bisection:
             fields=[finding.prime],
             compilers=finding.compiler.split()[:1],
             opts=finding.flags.split()[:1],
+            cflags=added_cflags(finding),
             profile=self._settings.profile,
             suites=["cycles" if suite == "build" else suite],
             ops=self._operations(),

@@ -12,6 +12,7 @@ from uuid import UUID
 from fieldlab.base import git, paths
 from fieldlab.base.config import Config
 from fieldlab.base.errors import LabFault, UsageError
+from fieldlab.build.choices import cflags_in
 from fieldlab.build.variants import MANIFEST, read_manifests
 from fieldlab.model.workloads.contract import load_contract, workloads_among
 from fieldlab.record.model import Run, RunKind
@@ -56,6 +57,10 @@ def _added_folders(checkout: Path, variant: str) -> dict[str, list[Path]]:
     return {"impls": folders, "workloads": workloads}
 
 
+def added_cflags(finding: FindingRow) -> list[str]:
+    return list(filter(None, [cflags_in(finding.flags)]))
+
+
 class Harness:
     """That of a checkout, in a process of its own. Once it has loaded a cell, it is one side of a duel."""
 
@@ -96,7 +101,8 @@ class Harness:
     def load(self, finding: FindingRow) -> None:
         cell = {"board": finding.board, "variant": finding.variant, "field": finding.prime}
         cell |= {"compiler": finding.compiler.partition(" ")[0], "opt": finding.flags.partition(" ")[0]}
-        self.can_interleave = self._ask("load", {**cell, **_added_folders(self._checkout, finding.variant)})
+        lists = {"cflags": added_cflags(finding), **_added_folders(self._checkout, finding.variant)}
+        self.can_interleave = self._ask("load", {**cell, **lists})
 
     def batch(self, op: str) -> float:
         return float(self._ask("batch", op))

@@ -38,7 +38,9 @@ def _timing_row(timing: Timing) -> list[Cell]:
     return [
         timing.variant,
         timing.field,
-        marked(timing.op, inherited=timing.inherited, constant_time=timing.constant_time),
+        marked(
+            timing.op, inherited=timing.inherited, constant_time=timing.constant_time, proved=timing.proved
+        ),
         figure(timing.cycles),
         _against_merge_base(timing),
         f"{timing.baseline / timing.cycles:.2f}x" if timing.baseline else "-",

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from fieldlab.base import git
 from fieldlab.base.errors import FieldlabError
+from fieldlab.record.labels import proved_operations
 from fieldlab.record.model import Check, Label, Line, Part, Result, Run, Source, Text, as_text
 from fieldlab.record.regressions import Policy
 from fieldlab.record.series import is_noisy
@@ -31,6 +32,7 @@ class Timing(Part):
     op: Label
     inherited: bool
     constant_time: bool
+    proved: bool = False
     cycles: Cycles
     stack_bytes: Annotated[float, Field(ge=0, le=1e18)] | None = None
     code_bytes: Annotated[float, Field(ge=0, le=1e18)] | None = None
@@ -108,6 +110,7 @@ def _timing(subject: Subject, result: Result) -> Timing:
             include={"board", "source", "variant", "field", "op", "inherited", "constant_time"}
         ),
         compiler=f"{result.compiler} {result.flags}",
+        proved=(result.cell, result.op) in proved_operations(subject.job.checks),
         cycles=result.value,
         stack_bytes=_figure(subject.job, result, "stack_bytes"),
         code_bytes=_figure(subject.job, result, "code_bytes"),
