@@ -1,5 +1,6 @@
 """From the machine code at an address to a block of steps that ends in a jump."""
 
+import contextlib
 import re
 
 import capstone
@@ -101,11 +102,14 @@ class Blocks:
             raise CannotFollow("an instruction for the accelerator")
         return self._lifted(address, is_thumb)
 
-    def _lifted(self, address: int, is_thumb: bool) -> tuple[int, tuple[bytes, bool]]:
+    def _lift(self, address: int) -> lift.Instruction:
         try:
-            instruction = self._lifter.instruction(address)
+            return self._lifter.instruction(address)
         except lift.Undecodable:
             raise CannotFollow("an unknown instruction") from None
+
+    def _lifted(self, address: int, is_thumb: bool) -> tuple[int, tuple[bytes, bool]]:
+        instruction = self._lift(address)
         key = instruction.operations, is_thumb
         if (known := self._known.get(key)) is None:
             known = self._keep(
@@ -115,12 +119,10 @@ class Blocks:
 
     def _x86(self, code: bytes, address: int) -> tuple[int, tuple[bytes, bool]]:
         instruction = x86.decode(code, address, 8 * self._isa.word_bytes)
-        key = code[: instruction.len], address if instruction.is_ip_rel_memory_operand else None
-        if key not in self._known and not x86.needs_no_pcode(instruction):
-            try:
-                return self._lifted(address, is_thumb=False)
-            except CannotFollow:
-                pass
-        if key not in self._known:
-            self._keep(key, x86.translate(instruction, self.registers, self._isa.word_bytes))
-        return instruction.len, self._known[key]
+        key = code[: instruction.len], address if x86.depends_on_its_address(instruction) else None
+        known = self._known.get(key)
+        if known is None and not x86.needs_no_pcode(instruction):
+            with contextlib.suppress(CannotFollow):
+                known = self._keep(key, pcode.translate(self._lift(address), self.registers))
+        known = known or self._keep(key, x86.translate(instruction, self.registers, self._isa.word_bytes))
+        return instruction.len, known

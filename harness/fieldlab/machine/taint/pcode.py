@@ -21,14 +21,17 @@ THREAD_POINTER = "thread pointer"  # a register of ours, for Arm's in the system
 _TEMPORARY_BYTES = 0x80  # Ghidra gives each this much room, and addresses parts within it
 _JUMPS = ("BRANCH", "CBRANCH", "BRANCHIND", "CALL", "CALLIND", "RETURN")
 _WITHOUT_EFFECT = re.compile(r"(UN)?LOCK|\w+Barrier|ExclusiveAccess|ClearExclusiveLocal|HintYield|fence")
+_NUMBERED = {
+    f"{kind}_{code.name}": code for code in Code if code >= Code.ZEXT for kind in ("INT", "BOOL")
+} | {code.name: code for code in (Code.COPY, Code.LOAD, Code.STORE, Code.POPCOUNT, Code.LZCOUNT)}
 _FALSE, _TRUE = constant(0, 1), constant(1, 1)
 
 
 def translate(
     instruction: lift.Instruction,
     registers: Mapping[str, Place],
-    is_thumb: bool,
-    trusts_user_operations: bool,
+    is_thumb: bool = False,
+    trusts_user_operations: bool = False,
 ) -> Steps:
     """A user operation is one that p-code only names. If trusted, its result depends on what it is given."""
     return _Translation(registers, is_thumb, trusts_user_operations).of(instruction.operations)
@@ -40,6 +43,7 @@ class _Translation:
         self._mode = constant(int(is_thumb), 1)  # the low bit of a jump's target
         self._steps = Steps()
         self._temporaries: dict[int, Place] = {}
+        self._places: dict[lift.Varnode, Place] = {}
 
     def of(self, operations: tuple[lift.Operation, ...]) -> Steps:
         steps = self._steps
@@ -77,6 +81,11 @@ class _Translation:
             steps.emit(Code.JUMP, a=target)
 
     def _place(self, varnode: lift.Varnode) -> Place:
+        if varnode not in self._places:
+            self._places[varnode] = self._new_place(varnode)
+        return self._places[varnode]
+
+    def _new_place(self, varnode: lift.Varnode) -> Place:
         space, offset, size = varnode
         if space == lift.CONSTANT:
             return constant(offset, size)
@@ -99,20 +108,20 @@ class _Translation:
     def _operation(self, name: str, output: lift.Varnode | None, varnodes: tuple[lift.Varnode, ...]) -> None:
         steps, inputs = self._steps, [self._read(varnode) for varnode in varnodes]
         out = self._place(output) if output else NOTHING
-        kind, _, operation = name.partition("_")
-        if name.startswith("CALLOTHER:"):
+        is_wide = any(place.size > WIDEST for place in (out, *inputs))
+        if name in _NUMBERED and (not is_wide or name in ("COPY", "LOAD", "STORE")):
+            steps.emit(_NUMBERED[name], out, *inputs)
+        elif name.startswith("CALLOTHER:"):
             self._user_operation(name, out, inputs)
-        elif name in ("COPY", "INT_ZEXT") and (name == "COPY" or out.size > WIDEST):
+        elif name == "INT_ZEXT":
             steps.copy(out, inputs[0])
-        elif name in ("LOAD", "STORE"):
-            steps.emit(Code[name], out, *inputs)
         elif name == "SUBPIECE":
             whole, start = inputs
             steps.copy(out, whole.part(start.constant, whole.size - start.constant))
         elif name == "PIECE":
             steps.copy(out, steps.join(inputs[::-1]))
-        elif kind == "FLOAT" or max(place.size for place in (out, *inputs)) > WIDEST:
-            if operation in ("DIV", "SQRT"):
+        elif name.startswith("FLOAT") or is_wide:
+            if name in ("FLOAT_DIV", "FLOAT_SQRT"):
                 steps.emit(Code.DIVIDES, NOTHING, *inputs)
             steps.mix([out], inputs)
         elif name == "BOOL_NEGATE":
@@ -121,8 +130,6 @@ class _Translation:
             steps.copy(out, steps.inverted(inputs[0]))
         elif name == "INT_2COMP":
             steps.emit(Code.SUB, out, constant(0, out.size), inputs[0])
-        elif (operation or name) in Code.__members__:
-            steps.emit(Code[operation or name], out, *inputs)
         else:
             raise CannotFollow(f"the p-code operation {name}")
         if output and output[0] == lift.RAM:

@@ -38,6 +38,7 @@ REGISTER_WORDS = 768
 SIGNATURE_WORDS = 20
 
 _STEP = struct.Struct("<4B3HhxxxxQ")
+_JUMPS = (Code.JUMP, Code.JUMP_IF)
 # What these give for two equal inputs, whatever they hold.
 _OF_EQUALS = {
     **dict.fromkeys((Code.SUB, Code.XOR, Code.NOTEQUAL, Code.LESS, Code.SLESS, Code.SBORROW), 0),
@@ -116,7 +117,7 @@ class Steps:
         if a.offset == b.offset == CONSTANT:
             a = self.new(Code.COPY, a.size, a)
         self.steps.append(packed(code, out, a, b))
-        self.ends_block |= code in (Code.JUMP, Code.JUMP_IF)
+        self.ends_block |= code in _JUMPS
         return out
 
     def new(self, code: Code, size: int, a: Place, b: Place = NOTHING) -> Place:

@@ -5,6 +5,7 @@ Before that it may get {"ask": [a method of Board, arguments]}, and sends {"answ
 """
 
 import dataclasses
+import gc
 import json
 import sys
 from pathlib import Path
@@ -39,6 +40,7 @@ class _ParentsBoard:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # lifting makes many tuples and few cycles
     follower = None
     translators: dict[str, Blocks] = {}
     while line := sys.stdin.readline():

@@ -46,6 +46,15 @@ def text_of(instruction: iced.Instruction) -> str:
     return formatter.format(instruction)
 
 
+def depends_on_its_address(instruction: iced.Instruction) -> bool:
+    """A repeated string instruction jumps to itself."""
+    return (
+        instruction.flow_control != iced.FlowControl.NEXT
+        or instruction.is_ip_rel_memory_operand
+        or instruction.is_string_instruction
+    )
+
+
 def needs_no_pcode(instruction: iced.Instruction) -> bool:
     name = _names(iced.Mnemonic)[instruction.mnemonic]
     if instruction.encoding == iced.EncodingKind.LEGACY:
