@@ -6,7 +6,7 @@ Stored records must open in every later release: add keys with defaults, and nev
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -25,7 +25,11 @@ _NO_NUL = r"^[^\x00]*$"
 Label = Annotated[str, Field(min_length=1, max_length=128, pattern=_NO_NUL)]
 Line = Annotated[str, Field(max_length=512, pattern=_NO_NUL)]
 Text = Annotated[str, Field(max_length=MAX_DETAIL, pattern=_NO_NUL)]
-Setup = dict[Label, Line | int | bool]
+# Validation stops at the first bad member. Describing each would take a thousand times a bad record's size.
+Member = TypeVar("Member")
+Items = Annotated[list[Member], Field(fail_fast=True)]
+Named = Annotated[dict[Label, Member], Field(fail_fast=True)]
+Setup = Named[Line | int | bool]
 
 
 class Part(BaseModel):
@@ -55,9 +59,9 @@ class Counterexample(Part):
     op: Label
     problem: Text
     aliasing: Line = ""
-    operands: dict[Label, Text] = {}
-    expected: dict[Label, Text] = {}
-    actual: dict[Label, Text] = {}
+    operands: Named[Text] = {}
+    expected: Named[Text] = {}
+    actual: Named[Text] = {}
     replay: Text = ""
 
 
@@ -68,7 +72,7 @@ class Check(Row):
     op: Label | None = None
     verdict: Verdict
     detail: Text = ""
-    counterexamples: list[Counterexample] = []
+    counterexamples: Items[Counterexample] = []
 
 
 class Result(Row):
@@ -113,7 +117,7 @@ class Planned(Row):
     """What the run set out to do, so that a series which goes missing can be noticed."""
 
     suite: Label
-    ops: list[Label] = []
+    ops: Items[Label] = []
 
 
 class Claim(Part):
@@ -152,13 +156,13 @@ class Run(Part):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     baseline: Label = "c-ref"
 
-    boards: list[BoardInfo] = []
-    fields: list[FieldInfo] = []
-    variants: list[VariantInfo] = []
-    planned: list[Planned] = []
-    checks: list[Check]
-    results: list[Result]
-    claims: list[Claim] = []
+    boards: Items[BoardInfo] = []
+    fields: Items[FieldInfo] = []
+    variants: Items[VariantInfo] = []
+    planned: Items[Planned] = []
+    checks: Items[Check]
+    results: Items[Result]
+    claims: Items[Claim] = []
 
     @property
     def exit_status(self) -> int:
