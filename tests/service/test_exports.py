@@ -90,6 +90,20 @@ def test_formats_for_tracking_services():
     assert sorted(each["value"] for each in by_name.values()) == [64, 100, 250, 1000, 2000]
 
 
+def test_long_names_fit_bencher_and_stay_apart():
+    common = "-O3 -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
+    flags = [common, f"{common} -flto", "-Dé" * 14, "x" * 53, "x" * 54, "é" * 511 + "a", "é" * 511 + "b"]
+    metrics = ["m" * 70, "m" * 71, "cycles", "cycles "]
+    run = nightly(0, *(result(1, flags=each, metric=metric) for each in flags for metric in metrics))
+    v0, v1 = (json.loads(FORMATS[name].render(run)) for name in ("bencher-v0", "bencher-v1"))
+    (entries,) = v1.values()
+    assert [len(entry["measures"]) for entry in entries] == [len(each) for each in v0.values()] == [4] * 7
+    words = [word for entry in entries for word in (*entry["parameters"].values(), *entry["measures"])]
+    assert all(0 < len(word.encode()) <= 64 and word == word.strip() for word in words)
+    assert all(len(name.encode()) <= 1024 for name in v0)
+    assert entries[3]["parameters"]["toolchain"] == "gcc 12.2.0 " + "x" * 53
+
+
 def test_the_command_and_the_api_export_alike(service, command, monkeypatch, tmp_path):
     for name, value in service.env.items():
         monkeypatch.setenv(name, value)

@@ -1,6 +1,7 @@
 """A run in the formats of other tools. docs/exports.md describes each."""
 
 import csv
+import hashlib
 import io
 import json
 from collections import Counter
@@ -25,6 +26,8 @@ _JUNIT_CHILDREN = {"fail": "failure", "error": "error", "skip": "skipped"}
 _JUNIT_COUNTS = {"fail": "failures", "error": "errors", "skip": "skipped"}
 # These services alert on a rise, so a clock frequency has no place there.
 _LARGER_IS_BETTER = ("fmax", "mhz")
+# The most bytes that Bencher takes in a benchmark's name, and in a measure's name or a parameter.
+_BENCHER_NAME, _BENCHER_WORD = 1024, 64
 
 
 def narrowed(run: Run, wanted: Mapping[str, Sequence[str]], baseline: str | None = None) -> Run:
@@ -109,6 +112,15 @@ def _name(result: Result, context: Mapping[str, str] | None = None) -> str:
     return f"{name} [{'; '.join(filter(None, context.values()))}]" if context else name
 
 
+def _fitted(text: str, limit: int) -> str:
+    """Bencher refuses a longer text, or one with space at an end. A hash keeps distinct texts distinct."""
+    encoded = text.encode()
+    if len(encoded) <= limit and text == text.strip():
+        return text
+    mark = f"~{hashlib.sha256(encoded).hexdigest()[:12]}"
+    return encoded[: limit - len(mark)].decode(errors="ignore").strip() + mark
+
+
 def _bencher_metric(result: Result) -> dict[str, float]:
     if result.sigma is None:
         return {"value": result.value}
@@ -123,19 +135,20 @@ def _json(document: object) -> str:
 def _bencher_v0(run: Run) -> str:
     document: dict[str, dict[str, Any]] = {}
     for context, _, result in _benchmarks(run):
-        document.setdefault(_name(result, context), {})[result.metric] = _bencher_metric(result)
+        measures = document.setdefault(_fitted(_name(result, context), _BENCHER_NAME), {})
+        measures[_fitted(result.metric, _BENCHER_WORD)] = _bencher_metric(result)
     return _json(document)
 
 
 def _bencher_v1(run: Run) -> str:
     document: dict[str, list[dict[str, Any]]] = {}
     for context, _, result in _benchmarks(run):
-        parameters = {key: value for key, value in context.items() if value}
-        entries = document.setdefault(_name(result), [])
+        parameters = {key: _fitted(value, _BENCHER_WORD) for key, value in context.items() if value}
+        entries = document.setdefault(_fitted(_name(result), _BENCHER_NAME), [])
         if not any(entry["parameters"] == parameters for entry in entries):
             entries.append({"parameters": parameters, "measures": {}})
         entry = next(entry for entry in entries if entry["parameters"] == parameters)
-        entry["measures"][result.metric] = _bencher_metric(result)
+        entry["measures"][_fitted(result.metric, _BENCHER_WORD)] = _bencher_metric(result)
     return _json(document)
 
 
