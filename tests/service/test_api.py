@@ -97,7 +97,7 @@ def edited(old, new):
     ("document", "status", "cause"),
     [
         (b"", 422, "Invalid JSON"),
-        (b"[" * 100_000, 422, "Invalid JSON"),
+        (b"[" * 9000, 422, "Invalid JSON"),
         (b'{"schema": 1, "checks": []}', 422, "results: Field required"),
         (b'{"checks": [], "results": []}', 422, "schema"),
         (edited('"schema":1', '"schema":2'), 422, "newer"),

@@ -56,6 +56,17 @@ def test_runs_wait_on_disk_until_they_are_acknowledged(service, store_for):
     assert len(service.get("runs")) == 2
 
 
+def test_each_command_names_its_own_run_whoever_sends_it(service, store_for):
+    stores = [store_for(service.url, service.token) for _ in range(2)]
+    runs = [nightly(day, result(1000)) for day in range(2)]
+    for store, run in zip(stores, runs, strict=True):
+        store.keep(run)
+    first, second = (store.deliver() for store in stores)
+    assert first.startswith(f"Stored run {str(runs[0].id)[:8]} and 1 other run: ")
+    assert second == f"Stored run {str(runs[1].id)[:8]}: {service.url}/runs/{runs[1].id}"
+    assert stores[1].deliver() == "No run is waiting to be stored."
+
+
 def interrupt_a_submission(database, store, kill):
     """Holds the last table that a submission writes, so that its other rows are in when `kill` strikes."""
     blocker = psycopg.connect(database)

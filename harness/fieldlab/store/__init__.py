@@ -6,6 +6,8 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+from uuid import UUID
 
 import httpx
 
@@ -57,6 +59,11 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+class _Kept(NamedTuple):
+    path: Path
+    id: UUID
+
+
 class Store:
     def __init__(self, config: Config) -> None:
         """Checks the settings and the outbox now, so that a slip costs no results."""
@@ -65,6 +72,7 @@ class Store:
         config.section("regression", Policy)
         self._token = read_token(config, self.settings) if self.settings.url else ""
         self.refused: list[Path] = []
+        self._own: _Kept | None = None  # the last that this store kept, until its storing is reported
         self._outbox = paths.data_directory() / "outbox"
         try:
             self._outbox.mkdir(parents=True, exist_ok=True)
@@ -76,10 +84,13 @@ class Store:
             ) from error
 
     def keep(self, run: Run) -> None:
-        # A record that was read without a time must be sent without one, or each copy would differ.
-        undated = {"started"} - run.model_fields_set if "schema_version" in run.model_fields_set else set()
-        with replacing(self._outbox / f"{run.started.timestamp():017.6f}-{run.id}.json") as partial:
-            partial.write_bytes(run.model_dump_json(exclude=undated).encode())
+        # A record that was read without a time or an id is sent so: the service then knows it by its content.
+        was_read = "schema_version" in run.model_fields_set
+        unset = {"id", "started"} - run.model_fields_set if was_read else set()
+        path = self._outbox / f"{run.started.timestamp():017.6f}-{run.id}.json"
+        with replacing(path) as partial:
+            partial.write_bytes(run.model_dump_json(exclude=unset).encode())
+        self._own = _Kept(path, run.id)
 
     def pending(self) -> list[Path]:
         """Oldest first."""
@@ -104,6 +115,9 @@ class Store:
         ):
             yield Client(http)
 
+    def _aside(self, path: Path) -> Path:
+        return self._outbox.with_name("refused") / path.name
+
     def _send(self, service: Client, path: Path) -> Receipt | str | None:
         """A receipt, or why the run was set aside, or nothing if another process got there first."""
         try:
@@ -115,7 +129,7 @@ class Store:
         except Refused as refusal:
             if refusal.status not in _PERMANENT_REFUSALS:
                 raise
-            aside = self._outbox.with_name("refused") / path.name
+            aside = self._aside(path)
             aside.parent.mkdir(exist_ok=True)
             with contextlib.suppress(FileNotFoundError):
                 path.replace(aside)
@@ -124,14 +138,23 @@ class Store:
         path.unlink(missing_ok=True)
         return receipt
 
-    def _stored(self, receipts: list[Receipt]) -> str:
+    def _own_if_stored(self, receipts: dict[Path, Receipt]) -> UUID | None:
+        """The outbox is shared, so another process may have sent it."""
+        own = self._own
+        if own is None or own.path.exists():
+            return None
+        self._own = None
+        if own.path in receipts:
+            return receipts[own.path].id
+        return None if self._aside(own.path).exists() else own.id
+
+    def _stored(self, run_id: UUID, receipts: list[Receipt]) -> str:
         program = paths.program_name()
-        last = receipts[-1].id
-        line = f"Stored run {str(last)[:8]}"
-        if len(receipts) > 1:
-            line += f" and {counted(len(receipts) - 1, 'earlier run')}"
+        line = f"Stored run {str(run_id)[:8]}"
+        if others := {receipt.id for receipt in receipts} - {run_id}:
+            line += f" and {counted(len(others), 'other run')}"
         if self.settings.url:
-            line += f": {httpx.URL(self.settings.url).copy_with(userinfo=b'').join(f'runs/{last}')}"
+            line += f": {httpx.URL(self.settings.url).copy_with(userinfo=b'').join(f'runs/{run_id}')}"
         else:
             line += f"; `{program} serve` shows it."
         if findings := sum(receipt.findings for receipt in receipts):
@@ -140,18 +163,21 @@ class Store:
 
     def deliver(self) -> str:
         """Sends all that is pending and says how that went. What cannot be sent now stays for next time."""
-        outcomes: list[Receipt | str | None] = []
+        receipts: dict[Path, Receipt] = {}
+        lines = []
         try:
             if self.pending():
                 with self.connect() as service:
                     for path in self.pending():
-                        outcomes.append(self._send(service, path))
+                        match self._send(service, path):
+                            case Receipt() as receipt:
+                                receipts[path] = receipt
+                            case str(refusal):
+                                lines.append(refusal)
         except (FieldlabError, OSError) as error:
             waiting = counted(len(self.pending()), "run")
-            outcomes.append(
-                f"Not stored yet: {error}. {waiting} kept in {self._outbox}, to go with the next."
-            )
-        receipts = [outcome for outcome in outcomes if isinstance(outcome, Receipt)]
-        lines = [self._stored(receipts)] if receipts else []
-        lines += [outcome for outcome in outcomes if isinstance(outcome, str)]
+            lines.append(f"Not stored yet: {error}. {waiting} kept in {self._outbox}, to go with the next.")
+        sent = list(receipts.values())
+        if named := self._own_if_stored(receipts) or (sent[-1].id if sent else None):
+            lines.insert(0, self._stored(named, sent))
         return "\n".join(lines) or "No run is waiting to be stored."

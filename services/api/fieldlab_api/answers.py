@@ -1,12 +1,35 @@
 """The rows that the API returns, as its OpenAPI description shows them."""
 
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 
 from fieldlab.record.compare import Outcome
 from fieldlab.record.model import Counterexample, RunKind, Setup, Source, Verdict
+
+_PROBLEMS = {
+    400: "The body was cut short, or cannot be read",
+    401: "No valid token",
+    403: "The token lacks the scope",
+    404: "Nothing has this name",
+    409: "It contradicts what is stored",
+    413: "The body is too large",
+    422: "A parameter or the body is not acceptable",
+    503: "The database is not answering; send it again",
+}
+# What any route may answer, and what one that writes may answer besides.
+ANYWHERE, WHEN_WRITING = (401, 422, 503), (400, 403, 413)
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The cause")
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    return {status: {"description": _PROBLEMS[status], "model": Problem} for status in statuses}
 
 
 class RunRow(BaseModel):

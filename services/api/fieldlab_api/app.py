@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from fieldlab import __version__
 from fieldlab.base.errors import UsageError
 from fieldlab_api import schema, webhook
+from fieldlab_api.answers import ANYWHERE, problems
 from fieldlab_api.context import Context, Options
 from fieldlab_api.documents import explain
 from fieldlab_api.ingest import Conflict
@@ -62,6 +63,7 @@ def _api(lab: Context) -> FastAPI:
         openapi_url="/api/v1/openapi.json",
         docs_url=None,
         redoc_url=None,
+        responses=problems(*ANYWHERE),
     )
     app.state.context = lab
     for module in (runs, figures, findings, catalogue):

@@ -3,22 +3,31 @@
 import gzip
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import ValidationError
 
 from fieldlab.base.errors import UsageError, shorten
-from fieldlab.record.model import SCHEMA, Result, Run
+from fieldlab.record.model import SCHEMA, Part, Result, Run
 
 # Far beyond any measurement, and close enough that no ratio of two figures overflows.
 _SMALLEST, _LARGEST = 1e-30, 1e30
 _CLOCK_SKEW = timedelta(days=1)
+# An object or a list takes hundreds of bytes in memory, and two in a text. A check with names of one letter
+# and an empty list of counterexamples has one in 45 bytes.
+_FREE_CONTAINERS, _BYTES_PER_CONTAINER = 10_000, 32
+# Up to the next bracket that is in no string, or to the end. It cannot fail, so no byte is read twice.
+_NEXT_CONTAINER = re.compile(rb'(?:[^"\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[\[{]|\Z)', re.DOTALL)
+
+AnyPart = TypeVar("AnyPart", bound=Part)
 
 
 class Unacceptable(UsageError):
@@ -34,9 +43,13 @@ class Document:
     def digest(self) -> str:
         return hashlib.sha256(self.compressed).hexdigest()
 
-    def says_the_same_as(self, stored: bytes) -> bool:
-        unset = {"started"} - self.run.model_fields_set
-        return _essence(self.run, unset) == _essence(parse_record(stored), unset)
+    def says_the_same_as(self, stored: Run) -> bool:
+        unset = left_open(self.run)
+        return _essence(_in_key_order(self.run), unset) == _essence(_in_key_order(stored), unset)
+
+    def was_stored_as(self, stored: Run) -> bool:
+        """For a record with no id. Earlier releases hashed its keys in the order in which they came."""
+        return stored.id == _content_id(stored, left_open(self.run)) and self.says_the_same_as(stored)
 
 
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:
@@ -63,22 +76,60 @@ def _check_bounds(run: Run) -> None:
             raise Unacceptable(f"results.{index}: batches and chain must lie between 0 and 2^31 - 1")
 
 
+def _check_density(content: bytes) -> None:
+    most = _FREE_CONTAINERS + len(content) // _BYTES_PER_CONTAINER
+    might_exceed = content.count(b"{") + content.count(b"[") > most
+    if might_exceed and any(islice(_NEXT_CONTAINER.finditer(content), most + 2, None)):
+        raise Unacceptable(
+            f"too many objects and lists: a record of {len(content):,} bytes may have {most:,}"
+        )
+
+
+def left_open(run: Run) -> set[str]:
+    """The keys that a record may leave for the service to fill in, and this one did."""
+    return {"id", "started"} - run.model_fields_set
+
+
+def _sorted_keys(part: AnyPart) -> AnyPart:
+    return part.model_copy(
+        update={name: dict(sorted(value.items())) for name, value in part if isinstance(value, dict)}
+    )
+
+
+def _in_key_order(run: Run) -> Run:
+    """A model writes its own keys in one order, but those of a setup or of operands as they came."""
+    checks = [
+        check.model_copy(update={"counterexamples": [_sorted_keys(each) for each in check.counterexamples]})
+        if check.counterexamples
+        else check
+        for check in run.checks
+    ]
+    return run.model_copy(update={"boards": [_sorted_keys(board) for board in run.boards], "checks": checks})
+
+
 def _essence(run: Run, unset: set[str]) -> str:
     """Independent of the layout of the text, and of keys that a later release adds with defaults."""
     return run.model_dump_json(exclude=unset, exclude_defaults=True)
+
+
+def _content_id(run: Run, unset: set[str]) -> UUID:
+    return UUID(bytes=hashlib.sha256(_essence(run, unset).encode()).digest()[:16], version=4)
 
 
 def _load(content: bytes | str) -> object:
     """Turns each result into its model as it is read, so that no tree of the whole record is ever built.
     With the sharing below, this takes a third of the memory of `Run.model_validate_json`."""
     validate, all_keys = Result.__pydantic_validator__.validate_python, set(Result.model_fields)
+    has_failed = False
 
     def convert(item: dict[str, Any]) -> object:
-        if "metric" not in item:
+        nonlocal has_failed
+        if has_failed or "metric" not in item:
             return item
         try:
             result = validate(item)
         except ValidationError:
+            has_failed = True
             return item  # validating the whole record will say where it is
         object.__setattr__(result, "__pydantic_fields_set__", all_keys)  # else 2 kB a result
         return result
@@ -89,18 +140,24 @@ def _load(content: bytes | str) -> object:
         raise Unacceptable(f"Invalid JSON: {error}") from None
 
 
-def parse_record(content: bytes | str) -> Run:
-    """A record with no id takes one from its content, so that sending it again is harmless too."""
+def open_record(content: bytes | str) -> Run:
+    """Without the limits on what is submitted: for a record that is already stored."""
     try:
-        run = Run.model_validate(_load(content))
+        return Run.model_validate(_load(content))
     except ValidationError as error:
         raise Unacceptable(explain(error.errors(include_input=False, include_url=False))) from None
+
+
+def parse_record(content: bytes | str) -> Run:
+    """A record with no id takes one from its content, so that sending it again is harmless too."""
+    _check_density(content.encode(errors="surrogatepass") if isinstance(content, str) else content)
+    run = open_record(content)
     if "schema_version" not in run.model_fields_set:
         raise Unacceptable("schema: Field required")
     _check_bounds(run)
-    if "id" not in run.model_fields_set:
-        essence = _essence(run, {"id", "started"} - run.model_fields_set)
-        run.id = UUID(bytes=hashlib.sha256(essence.encode()).digest()[:16], version=4)
+    if "id" in (unset := left_open(run)):
+        run.id = _content_id(_in_key_order(run), unset)
+        run.model_fields_set.remove("id")
     return run
 
 
@@ -109,5 +166,5 @@ def read_document(content: bytes) -> Document:
     with ThreadPoolExecutor(1) as helper:
         compressed = helper.submit(compress, content)  # on another core, while this one parses
         run = parse_record(content)
-    is_complete = "started" in run.model_fields_set and str(run.id).encode() in content
+    is_complete = not left_open(run) and str(run.id).encode() in content
     return Document(run, compressed.result() if is_complete else compress(run.model_dump_json().encode()))

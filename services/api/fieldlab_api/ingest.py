@@ -16,7 +16,7 @@ from fieldlab.record.regressions import Policy
 from fieldlab.record.series import Build, Measure, Rows, by_build
 from fieldlab.record.wire import Receipt
 from fieldlab_api import queries, tracking
-from fieldlab_api.documents import Document
+from fieldlab_api.documents import Document, left_open, open_record
 from fieldlab_api.schema import WRITING, Connection, one
 
 _RUN_KEYS = {
@@ -257,16 +257,40 @@ class _Writer:
         )
 
 
+def _under_another_id(connection: Connection, document: Document) -> dict[str, Any] | None:
+    """Only runs with the same header and the same figures are read."""
+    run = document.run
+    figures = [result.value for rows in by_build(run).values() for result in rows.results.values()]
+    header = run.model_dump(include=_RUN_KEYS - left_open(run))
+    same_header = " AND ".join(f"{column} = %({column})s" for column in header)
+    alike = connection.execute(
+        f"""SELECT id, tracked FROM store.run WHERE {same_header}
+        AND results = cardinality(%(figures)b::float8[])
+        AND ARRAY(SELECT value FROM store.result WHERE run_seq = seq ORDER BY 1) = %(figures)b::float8[]""",
+        header | {"figures": sorted(figures)},
+    )
+    for row in alike.fetchall():
+        if document.was_stored_as(open_record(queries.record(connection, row["id"]))):
+            return row
+    return None
+
+
+def _stored_before(connection: Connection, document: Document) -> dict[str, Any] | None:
+    run, query = document.run, "SELECT id, digest, tracked FROM store.run WHERE id = %s"
+    if earlier := connection.execute(query, [run.id]).fetchone():
+        is_other_text = earlier["digest"] != document.digest
+        if is_other_text and not document.says_the_same_as(open_record(queries.record(connection, run.id))):
+            raise Conflict(f"a different run is already stored under the id {run.id}")
+        return earlier
+    return _under_another_id(connection, document) if "id" in left_open(run) else None
+
+
 def store_run(connection: Connection, document: Document, policy: Policy, submitter: str = "") -> Receipt:
     run = document.run
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITING])
-        earlier = connection.execute(
-            "SELECT digest, tracked FROM store.run WHERE id = %s", [run.id]
-        ).fetchone()
-        is_other_text = earlier and earlier["digest"] != document.digest
-        if is_other_text and not document.says_the_same_as(queries.record(connection, run.id)):
-            raise Conflict(f"a different run is already stored under the id {run.id}")
+        earlier = _stored_before(connection, document)
+        run_id = earlier["id"] if earlier else run.id
         tracked = earlier["tracked"] if earlier else policy.tracks(run)
         if not earlier:
             writer = _Writer(connection, run)
@@ -281,5 +305,5 @@ def store_run(connection: Connection, document: Document, policy: Policy, submit
             if tracked:
                 tracking.track(connection, run, writer.builds, writer.build_ids, policy)
         query = "SELECT count(*) FROM store.finding WHERE run = %s AND status = 'open'"
-        findings = one(connection, query, [run.id])["count"]
-    return Receipt(id=run.id, created=not earlier, tracked=tracked, findings=findings)
+        findings = one(connection, query, [run_id])["count"]
+    return Receipt(id=run_id, created=not earlier, tracked=tracked, findings=findings)

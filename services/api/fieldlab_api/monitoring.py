@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import psycopg
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -112,6 +113,6 @@ def health(lab: Lab) -> dict[str, str]:
     return {"status": "ok", "version": __version__}
 
 
-@router.get("/metrics", dependencies=[Depends(needs("read"))])
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=[Depends(needs("read"))])
 def metrics(request: Request) -> Response:
     return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)

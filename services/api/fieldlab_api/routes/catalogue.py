@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query
 from fieldlab.record.model import Label
 from fieldlab.record.wire import BoardHealth
 from fieldlab_api import queries
-from fieldlab_api.answers import BoardRow, VariantRow
+from fieldlab_api.answers import WHEN_WRITING, BoardRow, VariantRow, problems
 from fieldlab_api.context import Lab, needs
 from fieldlab_api.filters import Filter, Names
 from fieldlab_api.schema import one
@@ -41,7 +41,12 @@ def list_boards(lab: Lab, wanted: Annotated[BoardFilter, Query()]) -> Any:
         return queries.select(connection, "boards", wanted, "board")
 
 
-@router.put("/boards/{board}/health", response_model=BoardRow, dependencies=[Depends(needs("submit"))])
+@router.put(
+    "/boards/{board}/health",
+    response_model=BoardRow,
+    dependencies=[Depends(needs("submit"))],
+    responses=problems(*WHEN_WRITING, 404),
+)
 def report_health(lab: Lab, board: Annotated[Label, Path()], health: BoardHealth) -> Any:
     with lab.pool.connection() as connection:
         connection.execute(

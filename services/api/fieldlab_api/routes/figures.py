@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 
 from fieldlab_api import comparing, queries
-from fieldlab_api.answers import CheckRow, ComparisonAnswer, ResultRow, SpeedupRow
+from fieldlab_api.answers import CheckRow, ComparisonAnswer, ResultRow, SpeedupRow, problems
 from fieldlab_api.context import Lab, needs
 from fieldlab_api.filters import CheckFilter, CompareFilter, HistoryFilter, ResultFilter, SpeedupFilter
 
@@ -41,7 +41,7 @@ def list_history(lab: Lab, wanted: Annotated[HistoryFilter, Query()]) -> Any:
     return sorted(rows, key=lambda row: (row["started"], row["run_seq"], row["series_id"]))
 
 
-@router.get("/compare", response_model=ComparisonAnswer)
+@router.get("/compare", response_model=ComparisonAnswer, responses=problems(404))
 def compare_revisions(lab: Lab, wanted: Annotated[CompareFilter, Query()]) -> Any:
     """Two commits or runs, series by series, largest change first."""
     with lab.pool.connection() as connection:

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query
 
 from fieldlab.record.wire import FindingRow, Rerun, Triage
 from fieldlab_api import queries, tracking
+from fieldlab_api.answers import WHEN_WRITING, problems
 from fieldlab_api.context import Lab, needs
 from fieldlab_api.filters import FindingFilter
 from fieldlab_api.schema import WRITING
@@ -21,13 +22,17 @@ def list_findings(lab: Lab, wanted: Annotated[FindingFilter, Query()]) -> list[F
         return queries.findings(connection, wanted)
 
 
-@router.get("/regressions/{number}", dependencies=[Depends(needs("read"))])
+@router.get("/regressions/{number}", dependencies=[Depends(needs("read"))], responses=problems(404))
 def get_finding(lab: Lab, number: Number) -> FindingRow:
     with lab.pool.connection() as connection:
         return queries.finding(connection, number)
 
 
-@router.patch("/regressions/{number}", dependencies=[Depends(needs("triage"))])
+@router.patch(
+    "/regressions/{number}",
+    dependencies=[Depends(needs("triage"))],
+    responses=problems(*WHEN_WRITING, 404, 409),
+)
 def triage_finding(lab: Lab, number: Number, triage: Triage) -> FindingRow:
     """Accepts an open finding, or reopens an accepted one."""
     with lab.pool.connection() as connection, connection.transaction():
@@ -42,7 +47,11 @@ def triage_finding(lab: Lab, number: Number, triage: Triage) -> FindingRow:
         return queries.finding(connection, number)
 
 
-@router.post("/regressions/{number}/rerun", dependencies=[Depends(needs("submit"))])
+@router.post(
+    "/regressions/{number}/rerun",
+    dependencies=[Depends(needs("submit"))],
+    responses=problems(*WHEN_WRITING, 404),
+)
 def report_rerun(lab: Lab, number: Number, rerun: Rerun) -> FindingRow:
     """Opens or dismisses an unconfirmed finding."""
     with lab.pool.connection() as connection:

@@ -13,9 +13,9 @@ from fieldlab.record.model import Label, Line, Run
 from fieldlab.record.wire import Receipt
 from fieldlab.report.exports import FORMATS, narrowed
 from fieldlab_api import queries
-from fieldlab_api.answers import RunRow
+from fieldlab_api.answers import WHEN_WRITING, RunRow, problems
 from fieldlab_api.context import Context, Lab, needs
-from fieldlab_api.documents import parse_record, read_document
+from fieldlab_api.documents import open_record, read_document
 from fieldlab_api.filters import Names, Parameters, RunFilter
 from fieldlab_api.ingest import store_run
 
@@ -47,7 +47,10 @@ def _store(lab: Context, spool: IO[bytes], submitter: str) -> Receipt:
 @router.post(
     "/runs",
     status_code=201,
-    responses={200: {"description": "The run was already stored", "model": Receipt}},
+    responses={
+        200: {"description": "The run was already stored", "model": Receipt},
+        **problems(*WHEN_WRITING, 409),
+    },
     openapi_extra={"requestBody": {"required": True, "content": _RECORD_CONTENT}},
 )
 async def submit_run(
@@ -70,13 +73,13 @@ def list_runs(lab: Lab, wanted: Annotated[RunFilter, Query()]) -> Any:
         return queries.select(connection, "runs", wanted, "started DESC, seq DESC")
 
 
-@router.get("/runs/{run_id}", response_model=RunRow, dependencies=_READ)
+@router.get("/runs/{run_id}", response_model=RunRow, dependencies=_READ, responses=problems(404))
 def get_run(lab: Lab, run_id: UUID) -> Any:
     with lab.pool.connection() as connection:
         return queries.run(connection, run_id)
 
 
-@router.get("/runs/{run_id}/record", response_model=Run, dependencies=_READ)
+@router.get("/runs/{run_id}/record", response_model=Run, dependencies=_READ, responses=problems(404))
 def get_record(lab: Lab, run_id: UUID) -> Response:
     """The record as it was submitted."""
     with lab.pool.connection() as connection:
@@ -95,12 +98,17 @@ class ExportChoice(Parameters):
 
 def _export(lab: Context, run_id: UUID, choice: ExportChoice) -> str:
     with lab.pool.connection() as connection:
-        run = parse_record(queries.record(connection, run_id))
+        run = open_record(queries.record(connection, run_id))
     wanted = choice.model_dump(exclude={"format", "baseline"})
     return FORMATS[choice.format].render(narrowed(run, wanted, choice.baseline))
 
 
-@router.get("/runs/{run_id}/export", dependencies=_READ, description=f"Formats: {', '.join(FORMATS)}.")
+@router.get(
+    "/runs/{run_id}/export",
+    dependencies=_READ,
+    description=f"Formats: {', '.join(FORMATS)}.",
+    responses={200: {"content": {each.media_type: {} for each in FORMATS.values()}}, **problems(404)},
+)
 async def export_run(lab: Lab, run_id: UUID, choice: Annotated[ExportChoice, Query()]) -> Response:
     if (chosen := FORMATS.get(choice.format)) is None:
         raise unknown_name("format", choice.format, FORMATS)
@@ -109,7 +117,7 @@ async def export_run(lab: Lab, run_id: UUID, choice: Annotated[ExportChoice, Que
     return Response(content, media_type=chosen.media_type, headers={"Content-Disposition": disposition})
 
 
-@router.get("/revisions", response_model=list[RunRow], dependencies=_READ)
+@router.get("/revisions", response_model=list[RunRow], dependencies=_READ, responses=problems(404))
 def resolve_revision(lab: Lab, name: Annotated[Line, Query()]) -> Any:
     """The runs behind a commit or a run's id, or the start of one, or `latest`; newest first."""
     with lab.pool.connection() as connection:
