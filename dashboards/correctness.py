@@ -1,10 +1,10 @@
 """Which builds are right, and which are constant-time."""
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
-from parts import ON_SETUP, as_matrix, listing, new_dashboard, problem_count
+from parts import OF_VARIANTS, ON_SETUP, as_matrix, listing, new_dashboard, problem_count
 
 # A verdict has no source, so this matches the rest of the setup's name.
-_VERDICTS = """lab.verdicts WHERE board = '$board' AND variant IN ($variant)
+_VERDICTS = f"""lab.verdicts WHERE board = '$board' AND {OF_VARIANTS}
     AND ('$setup' = '' OR concat_ws(' | ', compiler, flags, setup) = substring('$setup' FROM ' [|] (.*)'))"""
 
 
@@ -20,7 +20,7 @@ def dashboard() -> Dashboard:
         FROM {_VERDICTS} AND verdict IN ('fail', 'error') ORDER BY started DESC, variant LIMIT 200"""
     declared = f"""
         SELECT variant, op FROM lab.latest
-        WHERE {ON_SETUP} AND field = '$field' AND variant IN ($variant)
+        WHERE {ON_SETUP} AND field = '$field' AND {OF_VARIANTS}
           AND metric = 'cycles' AND NOT constant_time
         ORDER BY 1, 2"""
     suites = f"SELECT variant, suite, verdict FROM {_VERDICTS} AND field = '$field' ORDER BY 2, 1"

@@ -3,9 +3,9 @@
 from grafana_foundation_sdk.builders import common, xychart
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 from grafana_foundation_sdk.models.xychart import SeriesMapping
-from parts import ON_SETUP, Sql, listing, new_dashboard, panel, transformation
+from parts import OF_VARIANTS, ON_SETUP, Sql, listing, new_dashboard, panel, transformation
 
-_CHOSEN = "field = '$field' AND variant IN ($variant) AND NOT failed"
+_CHOSEN = f"field = '$field' AND {OF_VARIANTS} AND NOT failed"
 _COSTS = f"""(
     SELECT variant, max(value) FILTER (WHERE metric = 'cycles') AS cycles,
            max(value) FILTER (WHERE metric = 'stack_bytes') AS stack_bytes,

@@ -6,10 +6,21 @@ import json
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from parts import GRAFANA_VERSION
 
 FOLDER = Path(__file__).resolve().parent
+
+
+def _complete(document: dict[str, Any]) -> None:
+    """What the SDK's builders cannot say."""
+    for number, panel in enumerate(document["panels"], 1):
+        panel |= {"id": number, "pluginVersion": GRAFANA_VERSION}
+    # The SDK places all of these in the controls menu, where Grafana leaves out links to dashboards.
+    for control in (*document["links"], *document["annotations"].get("list", [])):
+        del control["placement"]
 
 
 def generated() -> dict[Path, str]:
@@ -21,8 +32,7 @@ def generated() -> dict[Path, str]:
             document = json.loads(
                 JSONEncoder().encode(importlib.import_module(source.stem).dashboard().build())
             )
-            for number, panel in enumerate(document["panels"], 1):
-                panel["id"] = number
+            _complete(document)
             files[FOLDER / "json" / f"{source.stem}.json"] = (
                 json.dumps(document, indent=1, sort_keys=True) + "\n"
             )

@@ -4,15 +4,13 @@ from typing import Any
 
 from grafana_foundation_sdk.builders import common, timeseries
 from grafana_foundation_sdk.builders.dashboard import AnnotationQuery, Dashboard
-from parts import ON_SETUP, SOURCE, Sql, listing, new_dashboard, panel
+from parts import OF_VARIANTS, ON_SETUP, SOURCE, Sql, listing, new_dashboard, panel
 
 _PLACE = f"{ON_SETUP} AND field = '$field' AND op = '$op'"
 _CYCLES = (
     f"lab.history WHERE {_PLACE} AND metric = 'cycles' AND tracked AND NOT failed AND $__timeFilter(started)"
 )
-_FINDINGS = (
-    f"lab.findings WHERE {_PLACE} AND variant IN ($variant) AND status IN ('open', 'accepted', 'fixed')"
-)
+_FINDINGS = f"lab.findings WHERE {_PLACE} AND {OF_VARIANTS} AND status IN ('open', 'accepted', 'fixed')"
 
 
 def _chart(title: str, description: str, query: str, width: int = 24) -> timeseries.Panel:
@@ -29,14 +27,14 @@ def dashboard() -> Dashboard:
     def over_time(value: str) -> str:
         return f"""
             SELECT $__time(started), variant AS metric, {value} AS value
-            FROM {_CYCLES} AND variant IN ($variant) ORDER BY 1"""
+            FROM {_CYCLES} AND {OF_VARIANTS} ORDER BY 1"""
 
     speedups = f"""
         SELECT $__time(started), variant AS metric, baseline / value AS value FROM (
             SELECT started, variant, value,
                    max(value) FILTER (WHERE variant = '$baseline') OVER (PARTITION BY run_seq) AS baseline
             FROM {_CYCLES} AND value > 0
-        ) h WHERE variant IN ($variant) AND baseline IS NOT NULL ORDER BY 1"""
+        ) h WHERE {OF_VARIANTS} AND baseline IS NOT NULL ORDER BY 1"""
     commits = """
         SELECT min(started) AS time, 'commit ' || left(commit, 10) AS text FROM lab.runs
         WHERE tracked AND commit <> '' AND '$board' = ANY(boards) AND $__timeFilter(started)

@@ -1,7 +1,7 @@
 """What the dashboards share: the data source, the variables, and panels made from SQL.
 
 Grafana doubles the quotes in a single value and adds none, so queries say '$board'. It quotes each value of a
-multiple choice, so they say IN ($variant).
+multiple choice, and joins them with commas: with no values, as in a new lab, IN ($variant) is an SQL error.
 """
 
 import textwrap
@@ -16,10 +16,13 @@ from grafana_foundation_sdk.models import dashboard as models
 
 SOURCE = common.DataSourceRef(type_val="grafana-postgresql-datasource", uid="fieldlab")
 TAG = "fieldlab"
+# Grafana takes a panel with no version for one of long ago, and migrates a scatter plot into an empty one.
+GRAFANA_VERSION = "12.2.0"
 
 # Figures compare only within one of these.
 SETUP = "concat_ws(' | ', source, compiler, flags, setup)"
 ON_SETUP = f"board = '$board' AND {SETUP} = '$setup'"
+OF_VARIANTS = "variant = ANY(ARRAY[$variant]::text[])"
 TIMINGS = "metric = 'cycles' AND source <> 'published' AND last_run IS NOT NULL"
 # A figure's variant, with what a reader must know about it.
 LABELLED_VARIANT = "variant || CASE WHEN constant_time THEN '' ELSE ' (not constant-time)' END"
@@ -132,6 +135,10 @@ def heat_map(title: str, description: str, query: str, rows: str, columns: str) 
     steps = [(None, "dark-orange"), (0.8, "orange"), (0.97, "transparent"), (1.03, "light-blue")]
     built = panel(table.Panel(), title, description, Sql(query)).decimals(2).unit("suffix:×")
     built.thresholds(thresholds([*steps, (1.5, "blue"), (3, "dark-blue")]))
+    # A cell with no figure would take the lowest threshold's colour, that of "much slower".
+    blank = models.ValueMappingResult(text="·", color="transparent")
+    no_figure = models.DashboardSpecialValueMapOptions(models.SpecialValueMatch.NULL, blank)
+    built.mappings([models.SpecialValueMap(options=no_figure)])
     # The transformation gives its first column, of row names, this name.
     figures = models.MatcherConfig("byNames", {"mode": "exclude", "names": [f"{rows}\\{columns}"]})
     filled = models.DynamicConfigValue("custom.cellOptions", {"type": "color-background", "mode": "basic"})

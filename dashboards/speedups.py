@@ -1,10 +1,9 @@
 """Which variant is fastest, and by how much."""
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
-from parts import LABELLED_VARIANT, ON_SETUP, heat_map, listing, new_dashboard
+from parts import LABELLED_VARIANT, OF_VARIANTS, ON_SETUP, heat_map, listing, new_dashboard
 
-_VARIANTS = "variant = ANY(ARRAY[$variant]::text[])"
-_CHOSEN = f"lab.leaderboard WHERE {ON_SETUP} AND baseline = '$baseline' AND {_VARIANTS}"
+_CHOSEN = f"lab.leaderboard WHERE {ON_SETUP} AND baseline = '$baseline' AND {OF_VARIANTS}"
 _NOTE = "The newest figures on $setup. A variant that failed a check has no speedup."
 
 

@@ -1,4 +1,7 @@
-"""Runs a dashboard's queries as Grafana's documentation says that it would expand them."""
+"""Runs a dashboard's queries as Grafana expands them, and colours values as it does.
+
+The rules are from its source: SqlDatasource.ts, displayProcessor.ts and MultiValueVariable.ts.
+"""
 
 import json
 import re
@@ -16,6 +19,17 @@ def reader_url(database):
     return psycopg.conninfo.make_conninfo(database, user=READER)
 
 
+def colour_of(panel, value):
+    """A mapping comes first. A value that is no number counts as minus infinity among the thresholds."""
+    settings = panel["fieldConfig"]["defaults"]
+    for mapping in settings.get("mappings", []):
+        if mapping["type"] == "special" and mapping["options"]["match"] == "null" and value is None:
+            return mapping["options"]["result"]["color"]
+    base, *steps = settings["thresholds"]["steps"]
+    reached = [step for step in steps if value is not None and value >= step["value"]]
+    return [base, *reached][-1]["color"]
+
+
 class Viewer:
     """One dashboard, with its variables at their defaults but for `chosen`."""
 
@@ -26,7 +40,7 @@ class Viewer:
         self.values, self.options = {}, {}
         for variable in self.dashboard.get("templating", {}).get("list", []):
             options = self.options[variable["name"]] = [row[0] for row in self.rows(variable["query"])]
-            default = (options or [""]) if variable.get("multi") else next(iter(options), "")
+            default = options if variable.get("multi") else next(iter(options), "")
             self.values[variable["name"]] = chosen.get(variable["name"], default)
 
     def _variable(self, match):

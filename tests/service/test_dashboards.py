@@ -13,7 +13,7 @@ from fieldlab.record.regressions import Policy
 from fieldlab_api import schema
 from fieldlab_api.documents import read_document
 from fieldlab_api.ingest import store_run
-from grafana_support import DASHBOARDS, READER, Viewer, reader_url
+from grafana_support import DASHBOARDS, READER, Viewer, colour_of, reader_url
 from service_records import AWKWARD, commit_of, small_lab
 from support import ROOT, shared_file
 
@@ -62,11 +62,40 @@ def test_dashboards_are_linked_and_use_the_provisioned_source(name):
     assert [(link["tags"], link["includeVars"]) for link in dashboard["links"]] == [(dashboard["tags"], True)]
 
 
+def test_panels_are_of_the_version_that_compose_pins():
+    """Grafana migrates a scatter plot with no version, or one below 11.1, to a manual one with no series."""
+    image = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["grafana"]["image"]
+    _, version = image.split(":")
+    assert {panel.get("pluginVersion") for each in DASHBOARDS.values() for panel in each["panels"]} == {
+        version
+    }
+    plots = [panel["options"] for panel in DASHBOARDS["cost"]["panels"] if panel["type"] == "xychart"]
+    assert [plot["mapping"] for plot in plots] == ["auto"] * 3
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_links_and_switches_are_above_the_panels(name):
+    """Grafana shows there only those with no placement."""
+    controls = DASHBOARDS[name]["links"] + DASHBOARDS[name]["annotations"].get("list", [])
+    assert controls and not any("placement" in control for control in controls)
+
+
+def test_an_empty_cell_of_a_heat_map_does_not_look_slow():
+    maps = [panel for panel in DASHBOARDS["speedups"]["panels"] if "color-background" in json.dumps(panel)]
+    assert len(maps) >= 2
+    for panel in maps:
+        assert [each["options"]["emptyValue"] for each in panel["transformations"]] == ["null"]
+        colours = [colour_of(panel, value) for value in (None, 0.1, 1, 8)]
+        assert colours == ["transparent", "dark-orange", "transparent", "dark-blue"]
+
+
 def test_every_query_runs_on_an_empty_database(database):
     with connect_as_reader(database) as connection:
         for name in NAMES:
             viewer = Viewer(connection, name)
             assert all(viewer[title] in ([], [(0,)]) for title in viewer.queries()), name
+        with pytest.raises(psycopg.errors.SyntaxError):
+            viewer.rows("SELECT FROM lab.series WHERE variant IN ($variant)")
 
 
 @pytest.mark.parametrize(
