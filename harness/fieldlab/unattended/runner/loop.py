@@ -162,16 +162,20 @@ class Runner:
             await asyncio.to_thread(self._attempts.pop(number).close)
 
     async def _settle(self, job: Job, outcome: Outcome) -> None:
-        """Does nothing if the job has meanwhile passed to another runner."""
+        """Does nothing if the job has meanwhile passed to another runner. Procrastinate finishes or retries
+        a job whoever holds it, so of the runners that find it stalled, one first makes it its own."""
         rows = await self._connector.execute_query_all_async(
-            """INSERT INTO outcome
-            SELECT id, %(runner)s, %(result)s, %(reason)s, %(setbacks)s FROM procrastinate_jobs
-            WHERE id = %(job)s AND status = 'doing' AND worker_id IS NOT DISTINCT FROM %(worker)s::bigint
+            """WITH taken AS (
+                UPDATE procrastinate_jobs SET worker_id = %(me)s
+                WHERE id = %(job)s AND status = 'doing' AND worker_id IS NOT DISTINCT FROM %(worker)s::bigint
+                RETURNING id
+            ) INSERT INTO outcome SELECT id, %(runner)s, %(result)s, %(reason)s, %(setbacks)s FROM taken
             ON CONFLICT (job) DO UPDATE SET runner = excluded.runner, result = excluded.result,
                 reason = excluded.reason, setbacks = outcome.setbacks + excluded.setbacks
             RETURNING setbacks""",
             job=job.id,
             worker=job.worker_id,
+            me=self._worker,
             runner=runner_name(),
             result=Jsonb(outcome.result),
             reason=outcome.reason,
