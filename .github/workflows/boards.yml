@@ -30,6 +30,11 @@ jobs:
       contents: read
       pull-requests: read
     steps:
+      - name: Refuse a public personal repository
+        if: github.event.repository.owner.type == 'User' && !github.event.repository.private
+        run: |
+          echo "::error::Any fork could use a self-hosted runner here. Remove it, and see docs/pull-requests.md."
+          exit 1
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
