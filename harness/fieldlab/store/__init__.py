@@ -37,6 +37,24 @@ def database_url(config: Config) -> Iterator[str]:
             yield url
 
 
+@contextlib.contextmanager
+def in_process(url: str, config: Config, has_pages: bool = False) -> Iterator[httpx.Client]:
+    """The service's own code on this database. One with pages is for looking, and tells no webhook."""
+    from fieldlab.store.service import add_pages, application, service_options  # slow to import
+
+    # The limit protects a shared service; here it could only turn away the user's own run.
+    options = dataclasses.replace(service_options(config), max_bytes=sys.maxsize)
+    if has_pages:
+        options = dataclasses.replace(options, webhook=None)
+    with (
+        application(url, options, is_served=False) as app,
+        httpx.Client(base_url="http://fieldlab", transport=InProcess(app)) as http,
+    ):
+        if has_pages:
+            add_pages(app)
+        yield http
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -97,22 +115,23 @@ class Store:
         return sorted(self._outbox.glob("[!.]*.json"))
 
     @contextlib.contextmanager
-    def connect(self) -> Iterator[Client]:
+    def _http(self, has_pages: bool) -> Iterator[httpx.Client]:
         if self.settings.url:
             headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
             timeout = httpx.Timeout(120, connect=5)
             with httpx.Client(base_url=self.settings.url, headers=headers, timeout=timeout) as http:
-                yield Client(http)
-            return
-        from fieldlab.store.service import application, service_options  # slow to import
+                yield http
+        else:
+            with database_url(self._config) as url, in_process(url, self._config, has_pages) as http:
+                yield http
 
-        # The limit protects a shared service; here it could only turn away the user's own run.
-        options = dataclasses.replace(service_options(self._config), max_bytes=sys.maxsize)
-        with (
-            database_url(self._config) as url,
-            application(url, options, is_served=False) as app,
-            httpx.Client(base_url="http://fieldlab", transport=InProcess(app)) as http,
-        ):
+    def browse(self) -> contextlib.AbstractContextManager[httpx.Client]:
+        """The service, with its pages."""
+        return self._http(has_pages=True)
+
+    @contextlib.contextmanager
+    def connect(self) -> Iterator[Client]:
+        with self._http(has_pages=False) as http:
             yield Client(http)
 
     def _aside(self, path: Path) -> Path:

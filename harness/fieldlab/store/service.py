@@ -1,6 +1,7 @@
 """The harness's one door to the service's code. The web framework is slow, so it comes on demand."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fieldlab.base.config import Config
@@ -10,11 +11,23 @@ from fieldlab_api import schema, tokens
 from fieldlab_api.documents import Unacceptable, parse_record
 
 if TYPE_CHECKING:
+    import httpx
     from fastapi import FastAPI
 
     from fieldlab_api.context import Options
+    from fieldlab_api.site import Written
 
-__all__ = ["Unacceptable", "application", "parse_record", "post", "schema", "service_options", "tokens"]
+__all__ = [
+    "Unacceptable",
+    "add_pages",
+    "application",
+    "parse_record",
+    "post",
+    "schema",
+    "service_options",
+    "tokens",
+    "write_site",
+]
 
 
 def service_options(config: Config) -> "Options":
@@ -35,6 +48,18 @@ def application(url: str, options: "Options", *, is_served: bool) -> AbstractCon
     from fieldlab_api.app import embedded_app, served_app
 
     return served_app(url, options) if is_served else embedded_app(url, options)
+
+
+def add_pages(app: "FastAPI") -> None:
+    from fieldlab_api import pages
+
+    pages.install(app)
+
+
+def write_site(http: "httpx.Client", folder: Path, most_pages: int) -> "Written":
+    from fieldlab_api import site
+
+    return site.write_site(http, folder, most_pages)
 
 
 def post(address: str, message: dict[str, object]) -> None:

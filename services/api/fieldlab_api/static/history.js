@@ -6,6 +6,7 @@ const COLOURS = ["#0d9488", "#e8772e", "#5b7cfa", "#c957bc", "#7aa32b", "#b8922a
 
 // Plotly reads tags and entities in labels.
 const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const pageOf = (run) => ("static" in document.documentElement.dataset ? `runs-${run}.html` : `/runs/${run}`);
 const themed = (name) => getComputedStyle(document.querySelector(name)).color;
 
 function band(points, colour, group) {
@@ -85,6 +86,6 @@ function draw(element) {
 }
 
 for (const element of document.querySelectorAll(".chart")) {
-  draw(element).then(() => element.on("plotly_click", (event) => location.assign(`/runs/${event.points[0].customdata}`)));
+  draw(element).then(() => element.on("plotly_click", (event) => location.assign(pageOf(event.points[0].customdata))));
   addEventListener("themechange", () => draw(element));
 }

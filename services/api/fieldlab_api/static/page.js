@@ -27,7 +27,8 @@ systemIsDark.onchange = () => dispatchEvent(new Event("themechange"));
 addEventListener("DOMContentLoaded", () => {
   document.getElementById("theme").onclick = switchTheme;
   for (const control of document.querySelectorAll("form select, form [type=checkbox]")) {
-    control.onchange = () => show(control.form);
+    // In a static site, each option's value is the address of its page.
+    control.onchange = () => ("static" in root.dataset ? location.assign(control.value) : show(control.form));
   }
   if (navigator.clipboard) document.querySelectorAll("pre.command").forEach(addCopyButton);
 });
