@@ -8,7 +8,11 @@ import subprocess
 import pytest
 
 from calls_support import FIELD, lab, needs_x86, write_files
+from fieldlab.base import sandbox
 from fieldlab.base.cache import cached
+from fieldlab.boards.fpga_soc.design import socket_design
+from fieldlab.build.dependencies import named_in
+from fieldlab.build.image import Accelerator
 from fieldlab.build.toolchain import Toolchain, compile_object
 from fieldlab.model.targets import native_target
 from support import FIELDLAB, environment
@@ -129,7 +133,9 @@ def with_small_disk(place, kibibytes, script, **variables):
     return subprocess.run(command, env=environment(**variables), capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("kibibytes", [4, 40, pytest.param(900, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "kibibytes", [40, *(pytest.param(size, marks=pytest.mark.full) for size in (4, 900))]
+)
 def test_a_full_disk_under_the_cache_is_a_lab_fault(tmp_path, kibibytes):
     place = tmp_path / "small"
     done = with_small_disk(place, kibibytes, 'set -- "$@" --no-store', FIELDLAB_CACHE=str(place))
@@ -148,3 +154,25 @@ def test_a_full_data_folder_loses_no_run(tmp_path):
     done = with_small_disk(place, 4, f"head -c 4096 /dev/zero > {place}/filler", FIELDLAB_HOME=str(place))
     assert done.returncode == 3 and "the run is not stored" in done.stderr, done.stderr
     assert "fp_add" in done.stdout and json.loads((tmp_path / "run.json").read_text())["results"]
+
+
+def test_a_submitted_source_cannot_have_the_lab_read_what_its_sandbox_hides(tmp_path):
+    (tree := tmp_path / "tree").mkdir()
+    for path in (tree / "open.inc", tree / ".env", tmp_path / "outside"):
+        path.write_text("text")
+    names = f'"open.inc" ".env" "../outside" "{tmp_path}/outside"'.encode()
+    with sandbox.entered(sandbox.Sandbox(sandbox.Limits(), (tree,), (tree / ".env",))):
+        assert named_in(names, [tree]) == {tree / "open.inc"}
+    assert len(named_in(names, [tree])) == 4
+
+
+def test_gateware_is_keyed_on_what_it_includes(tmp_path):
+    (rtl := tmp_path / "rtl").mkdir()
+    (rtl / "unit.sv").write_text('`include "../sizes.vh"\n')
+    (tmp_path / "sizes.vh").write_text('initial $readmemh("table.hex", table);')
+    accelerator = Accelerator("unit", [rtl / "unit.sv"], [rtl], {})
+    digests = []
+    for text in ("00", "01"):
+        (rtl / "table.hex").write_text(text)
+        digests += [accelerator.digest, socket_design(accelerator).digest]
+    assert len(set(digests)) == 4

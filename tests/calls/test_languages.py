@@ -135,7 +135,9 @@ void fp_add(fp *out, const fp *a, const fp *b) {
 INHERITED = ["fp_add", "fp_sub", "fp_neg", "fp_half", "fp_mul", "fp_sqr", "fp_inv", "fp_encode", "fp2_mul"]
 
 
-@pytest.mark.parametrize("bound", ["2^182", pytest.param("4p", marks=pytest.mark.full), "2^192"])
+@pytest.mark.parametrize(
+    "bound", ["2^182", *(pytest.param(each, marks=pytest.mark.full) for each in ("4p", "2^192"))]
+)
 def test_any_range_inherits_the_whole_field(tmp_path, bound):
     extra = f'range = "{bound}"\ndefines = {{ TOO_FAR = 0 }}'
     folder = write_files(tmp_path / "mine", {"add.c": LAZY_ADD}, ["fp_add"], extra, base="safegcd")

@@ -83,7 +83,7 @@ void spin(uint8_t *out, const uint8_t *seed) {
 }
 
 
-@pytest.mark.parametrize("board", ["host", "a8-virtual"])
+@pytest.mark.parametrize("board", ["host", pytest.param("a8-virtual", marks=pytest.mark.full)])
 def test_code_that_could_remember_never_sees_an_operand_twice(tmp_path, board):
     ops = ["mp_mul", "fp_mul", "fp_inv", "fp_sqrt"]
     folder = write_files(tmp_path / "mine", {"all.c": FORGETFUL}, ops)
@@ -92,7 +92,7 @@ def test_code_that_could_remember_never_sees_an_operand_twice(tmp_path, board):
 
 
 @pytest.mark.parametrize(
-    "board", ["host", "a8-virtual", *(pytest.param(BOARDS[i], marks=pytest.mark.full) for i in (1, 2, 4))]
+    "board", ["host", *(pytest.param(each, marks=pytest.mark.full) for each in BOARDS[1:])]
 )
 def test_static_data_is_measured_and_only_writing_it_is_labelled(tmp_path, board):
     folder = write_files(tmp_path / "mine", {"all.c": STATICS}, ["fp_neg", "fp_sqr", "fp2_add"])
@@ -107,10 +107,27 @@ def test_static_data_is_measured_and_only_writing_it_is_labelled(tmp_path, board
     assert outcome.check(suite="memory")["detail"].endswith("static data: fp_sqr, fp2_add")
 
 
-def test_all_variants_time_a_protocol_on_the_same_differing_samples(tmp_path):
-    (workload := tmp_path / "spinning").mkdir()
+@pytest.fixture
+def workload(tmp_path):
+    (folder := tmp_path / "spinning").mkdir()
     for name, text in SEEDED.items():
-        (workload / name).write_text(text)
+        (folder / name).write_text(text)
+    return folder
+
+
+def test_a_protocol_that_could_remember_starts_afresh_for_each_call(tmp_path, workload):
+    source = """#include <string.h>
+    void spin(char *out, const char *seed) {
+        static int calls;
+        if (calls++) __builtin_trap();
+        memcpy(out, seed, 4);
+    }"""
+    folder = write_files(tmp_path / "mine", {"spin.c": source}, ["spin"])
+    lab(folder, ["spin"], ["memory", "cycles"], workloads=[workload], baseline="mine").assert_all_passed()
+
+
+@pytest.mark.full
+def test_all_variants_time_a_protocol_on_the_same_differing_samples(tmp_path, workload):
     folder = write_files(tmp_path / "mine", {"all.c": STATICS}, ["fp_neg"])
     outcome = lab(folder, ["spin"], ["cycles"], workloads=[workload])
     outcome.assert_all_passed()

@@ -53,7 +53,9 @@ def test_what_the_abi_allows_passes(board):
         faulty(board, op, case).assert_all_passed()
 
 
-@pytest.mark.parametrize("board", [*BOARDS[:4], pytest.param(SOC, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "board", [HOST, M4, *(pytest.param(each, marks=pytest.mark.full) for each in (HOST32, A8, SOC))]
+)
 def test_eight_arguments_arrive_in_every_kind_of_call(board):
     ops = ["nested_sum", "weighted_sum"]
     suites = ["kat", "ct", "memory", "cycles"]
@@ -62,6 +64,7 @@ def test_eight_arguments_arrive_in_every_kind_of_call(board):
     assert all(outcome.value(op=op) > 0 and outcome.value("stack_bytes", op=op) > 0 for op in ops)
 
 
+@pytest.mark.full
 def test_the_socs_counter_may_be_read_and_not_written(tmp_path):
     source = """#include <fieldlab/fp.h>
     void fp_neg(fp *out, const fp *a) {

@@ -5,8 +5,22 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from fieldlab.base import paths, sandbox
+
 _ASSEMBLER_INCLUDE = re.compile(rb"\.inc(lude|bin)\b", re.IGNORECASE)
 _QUOTED = re.compile(rb"""(?=["']([^"'\\\n\0]{1,255})\\?["'])""")
+
+
+def could_be_read(path: Path) -> bool:
+    """A submitted source may name any file, and what its tools could not see stays unread out here too."""
+    if not os.path.isfile(path):  # noqa: PTH113 (it takes a name of any length)
+        return False
+    if (box := sandbox.for_next_child()) is None:
+        return True
+    real = path.resolve()
+    lab = paths.AGENT, paths.BOARDS, paths.IMPLS, paths.WORKLOADS, paths.cache_directory()
+    is_mounted = any(real.is_relative_to(root) for root in ("/usr", *lab, *box.trees, *box.limits.readable))
+    return is_mounted and not any(real.is_relative_to(hidden) for hidden in box.masked)
 
 
 def from_rule(rule: str) -> list[str]:
@@ -30,7 +44,7 @@ def named_in(text: bytes, folders: Sequence[Path]) -> set[Path]:
     while texts:
         for name in set(_QUOTED.findall(texts.pop())):
             for path in (folder / os.fsdecode(name) for folder in folders):
-                if path not in found and os.path.isfile(path):  # noqa: PTH113 (it takes a name of any length)
+                if path not in found and could_be_read(path):
                     found.add(path)
                     texts.append(path.read_bytes())
     return found
@@ -41,3 +55,12 @@ def with_rivals(read: Iterable[Path], folders: Sequence[Path]) -> list[Path]:
     files = set(read)
     names = {path.relative_to(folder) for path in files for folder in folders if path.is_relative_to(folder)}
     return sorted(files | {folder / name for folder in folders for name in names})
+
+
+def gateware_includes(sources: Iterable[Path], folders: Sequence[Path]) -> list[Path]:
+    """What SystemVerilog takes with `include or $readmem, other than the .svh files in those folders."""
+    named = set[Path]()
+    for source in sources:
+        text = b"\n".join(re.findall(rb"(?:`include|`define|\$readmem)[^\n]*", source.read_bytes()))
+        named |= named_in(text, [source.parent, *folders])
+    return sorted(path for path in named if not (path.suffix == ".svh" and path.parent in folders))

@@ -11,6 +11,7 @@ from fieldlab.base import paths, process
 from fieldlab.base.cache import cached, digest, file_digest, files_digest, folder_of
 from fieldlab.base.errors import LabFault, VariantFailure
 from fieldlab.build import languages
+from fieldlab.build.dependencies import gateware_includes
 from fieldlab.build.layers import Composition
 from fieldlab.build.objects import INIT as INIT
 from fieldlab.build.objects import Compiled, compile_all
@@ -64,6 +65,7 @@ class Accelerator:
     @property
     def digest(self) -> str:
         headers = [path for folder in self.include_dirs for path in sorted(folder.glob("*.svh"))]
+        headers += gateware_includes(self.sources, self.include_dirs)
         return digest(self.module, files_digest([*self.sources, *headers]), self.parameters)
 
 

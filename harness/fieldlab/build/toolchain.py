@@ -212,7 +212,7 @@ def _translate(toolchain: Toolchain, command: Sequence[str], source: Path, out: 
     read = {source}
     for path in filter(Path.exists, (rule, assembler_rule)):
         named = (source.parent / name for name in dependencies.from_rule(os.fsdecode(path.read_bytes())))
-        read.update(filter(Path.is_file, named))
+        read.update(filter(dependencies.could_be_read, named))
         path.unlink()
     if source.suffix in languages.NASM:
         read |= dependencies.named_in(source.read_bytes(), folders)

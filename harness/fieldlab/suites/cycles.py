@@ -65,6 +65,15 @@ def _time_once(job: Job, operation: Operation, chain: TimedChain) -> None:
     )
 
 
+def _cold_call(job: Job, operation: Operation, chain: TimedChain) -> int:
+    """A protocol's samples come round again, and may be few. So code that could remember one is restarted."""
+    if operation.is_protocol and chain.can_remember:
+        job.disconnect()
+        chain.move_to(job.bench)
+    cycles, empty = chain.run(1, warm_up=False)
+    return cycles - empty
+
+
 def _time_cold_calls(job: Job, operation: Operation, chain: TimedChain) -> None:
     """Takes no more samples once the first two agree to the cycle."""
     count = 1
@@ -73,8 +82,7 @@ def _time_cold_calls(job: Job, operation: Operation, chain: TimedChain) -> None:
         count = max(1, min(PROTOCOL_SAMPLES, affordable))
     calls: list[int] = []
     while len(calls) < count and not (len(calls) == 2 and len(set(calls)) == 1):
-        cycles, empty = chain.run(1, warm_up=False)
-        calls.append(cycles - empty)
+        calls.append(_cold_call(job, operation, chain))
     method = f"mean of one call on each of {len(calls)} samples" if len(calls) > 1 else "one call"
     job.add_result(operation.name, "cycles", statistics.fmean(calls), method, batches=len(calls), chain=1)
 
@@ -85,13 +93,11 @@ def _batches(job: Job, operation: Operation, length: int) -> int:
 
 
 def _time_samples(job: Job, operation: Operation, chain: TimedChain) -> Iterator[None]:
-    """A slow sample is no outlier, so only the repeats of one sample are held against each other. Code that
-    could remember a result gets no repeats."""
-    rounds = 1 if chain.can_remember else max(_FEWEST_ROUNDS, _batches(job, operation, 1) // PROTOCOL_SAMPLES)
+    """A slow sample is no outlier, so only the repeats of one sample are held against each other."""
+    rounds = max(_FEWEST_ROUNDS, _batches(job, operation, 1) // PROTOCOL_SAMPLES)
     repeats: list[list[int]] = [[] for _ in range(PROTOCOL_SAMPLES)]
     for calls in repeats * rounds:
-        cycles, empty = chain.batch()
-        calls.append(cycles - empty)
+        calls.append(_cold_call(job, operation, chain))
         yield
     summaries = list(map(summarise, repeats))
     mean = statistics.fmean(summary.median for summary in summaries)
@@ -99,7 +105,7 @@ def _time_samples(job: Job, operation: Operation, chain: TimedChain) -> Iterator
         operation.name,
         "cycles",
         mean,
-        f"mean over {PROTOCOL_SAMPLES} samples, of the median of {rounds} call(s) on each",
+        f"mean over {PROTOCOL_SAMPLES} samples, of the median of {rounds} calls on each",
         sigma=statistics.median(summary.sigma for summary in summaries),
         minimum=statistics.fmean(map(min, repeats)),
         median=mean,

@@ -1,6 +1,7 @@
 """`kat`: every operation against the oracle, for value, range and conduct."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from fieldlab.suites.common.vectors import cases_for, longest_gcds
 
 # The sanitizers look for faults that hardly depend on the operands, so a sample of each set will do.
 _SANITIZED_CASES, _SANITIZED_SLOW_CASES = 200, 4
+_NAMES_ITS_CAUSE = re.compile("(past|before) an operand|outside its operands|below the stack pointer")
 
 
 # Making the vectors is most of the work, and variants often share a representation. A field has about six,
@@ -72,7 +74,9 @@ def _check_all(
                 finding = first_finding(job, bench, sets, conditions)
             except VariantCrash as crash:
                 replay = job.command("--suite", "kat", "--op", operation.name)
-                raise _failure(examples, f"{context}{crash}\n  replay: {replay}") from crash
+                # A twin looks for these in every strict call, whatever its conditions.
+                start = "" if conditions and _NAMES_ITS_CAUSE.search(str(crash)) else context
+                raise _failure(examples, f"{start}{crash}\n  replay: {replay}") from crash
             if finding:
                 finding = dataclasses.replace(finding, problem=context + finding.problem)
                 examples.append(counterexample_of(job, finding))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fieldlab.base.errors import LabFault, Unsupported, VariantFailure
 from fieldlab.boards.driver import Watcher
 from fieldlab.boards.link.protocol import INSTRUCTION_CLASSES, Command, WatchMode, unpack_words
-from fieldlab.build.footprint import code_bytes, static_bytes
+from fieldlab.build.footprint import code_bytes, keeps_state, static_bytes
 from fieldlab.build.image import EMPTY, KNOWN_FRAMES
 from fieldlab.model.operations import Operation
 from fieldlab.record.labels import NOT_REENTRANT
@@ -49,6 +49,8 @@ def _count_instructions(job: Job, cases: Cases) -> None:
 
 def _one_case(job: Job, operation: Operation, purpose: str) -> Cases:
     """Each measurement has operands of its own, so that none profits from a remembered result."""
+    if operation.is_protocol and keeps_state(job.built, operation.name):
+        job.disconnect()  # its workload may have only one sample
     return Cases.listed(operation, [sample_inputs(job.bench, operation, job.rng(purpose, operation.name))])
 
 
@@ -66,7 +68,8 @@ def run(job: Job, operations: Sequence[Operation]) -> str:
     _calibrate(job.bench)
     size_method = "code and constants that the linker keeps for it, without libc"
     for operation in operations:
-        stack = _stack_bytes(job.bench, job.bench.stage(_one_case(job, operation, "stack")))
+        cases = _one_case(job, operation, "stack")
+        stack = _stack_bytes(job.bench, job.bench.stage(cases))
         job.add_result(operation.name, "stack_bytes", stack, "deepest write to a painted stack")
         job.add_result(operation.name, "code_bytes", code_bytes(job.built, [operation.name]), size_method)
         if job.driver.watcher is Watcher.TRACE:

@@ -7,6 +7,7 @@ import pythondata_cpu_vexriscv
 
 from fieldlab.base import paths
 from fieldlab.base.cache import digest, files_digest, folder_of
+from fieldlab.build.dependencies import gateware_includes
 from fieldlab.build.image import Accelerator
 
 FOLDER = paths.BOARDS / "fpga-soc"
@@ -32,7 +33,8 @@ class Design:
 
     @property
     def digest(self) -> str:
-        return digest(self.top, files_digest([*self.sources, *self.headers]), self.parameters)
+        read = [*self.sources, *self.headers, *gateware_includes(self.sources, self.search_path)]
+        return digest(self.top, files_digest(read), self.parameters)
 
 
 def literal(value: int) -> str:

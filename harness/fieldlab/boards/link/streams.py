@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import tempfile
+import termios
 import time
 from collections.abc import Iterator, Mapping
 from typing import IO, Protocol
@@ -146,7 +147,7 @@ class SerialStream:
 def open_serial(device: str, baud: int, log: Log | None = None) -> Iterator[Stream]:
     try:
         port = serial.Serial(device, baud, timeout=0, write_timeout=_WRITE_SECONDS, exclusive=True)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, termios.error) as error:
         raise LabFault(f"cannot open the serial port {device}: {error}") from error
     with port:
         yield SerialStream(port, log)

@@ -1,7 +1,7 @@
 """Timing one chain of calls, with its last value judged by the oracle.
 
-No call has the operands of the one before it, the warm-up included. Code that has somewhere to remember
-results, and code that is slow enough to gain from a trained branch predictor, never sees an operand twice.
+No timed call has the operands of the one before it. Code that has somewhere to remember results, and code
+that is slow enough to gain from a trained branch predictor, never sees an operand twice.
 """
 
 import itertools
@@ -78,6 +78,11 @@ class TimedChain:
     @property
     def method(self) -> str:
         return self._operation.chain.value if self.is_dependent else Chain.REPEATED.value
+
+    def move_to(self, bench: Bench) -> None:
+        """Goes on with the same image on a board that has been started again."""
+        self._bench = bench
+        self._kept.clear()
 
     def batch(self) -> tuple[int, int]:
         return self.run(self.batch_length, warm_up=not self._operation.is_protocol)
