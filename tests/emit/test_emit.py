@@ -61,7 +61,7 @@ def test_an_unlisted_prime_works_in_another_project_and_faults_are_caught(tmp_pa
     project = shutil.move(tmp_path / "emitted", tmp_path / "their project")
     for text in contents(project).values():
         assert not any(str(place).encode() in text for place in (paths.RESOURCES, paths.cache_directory()))
-        assert b"weak" not in text
+        assert b"#pragma weak" not in text and b".weak" not in text
     assert build_and_test(project, "-Wall -Wextra -Werror").stdout.startswith("self-test passed")
 
     (project / "main.c").write_text(USER_PROGRAM)

@@ -4,6 +4,7 @@ import pytest
 
 from fieldlab.base.config import Config
 from fieldlab.build.image import KNOWN_FRAMES
+from fieldlab.model.workloads.contract import OPERATIONS
 from fieldlab.run.plan import RunRequest, make_plan
 from fieldlab.run.recording import run_plan
 from fieldlab.suites import cycles
@@ -75,7 +76,10 @@ def test_a_negation_that_does_nothing_gives_no_figure(tmp_path):
 def test_every_kind_of_chain_is_judged_right():
     outcome = run(board="host", variant="c-ref", field="2^91*3^57-1", suite="cycles", op="all")
     outcome.assert_all_passed()
-    assert len(outcome.results()) == 33
+    timed = {row["op"] for row in outcome.results(metric="cycles")}
+    assert len(timed) >= 33 and timed | {row["op"] for row in outcome.checks(verdict="skip")} == set(
+        OPERATIONS
+    )
 
 
 @pytest.mark.parametrize(("board", "source"), [("m4-virtual", "model"), ("soc-virtual", "rtl")])

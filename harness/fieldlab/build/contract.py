@@ -9,8 +9,10 @@ from fieldlab.base.cache import folder_of
 # How gcc and clang object to a second declaration that differs from the first.
 _CONFLICT = re.compile(
     r"error: .*(?:conflicting|redefinition|redeclared|follows non-static|ambiguating|and later 'static'"
-    r"|differ only|different language linkage).*|note: (?:in expansion of|expanded from) macro.*"
+    r"|different language linkage).*|note: (?:in expansion of|expanded from) macro.*"
 )
+# This one of clang's has the name only in the line of source that follows.
+_OVERLOAD = re.compile(r"error: functions that differ only .*\n.*?(\w+) *\(")
 
 
 def guarded(include: str, own_names: Collection[str], *, is_cpp: bool) -> str:
@@ -48,4 +50,5 @@ def conflicts(messages: str, include_dirs: Sequence[Path]) -> set[str]:
     """The contract's functions that a compiler's messages say a source declares differently."""
     # As 'name', or in C++ as 'void name(int)'.
     named = (re.search(r"'[^'(]*?(\w+)['(]", match[0]) for match in _CONFLICT.finditer(messages))
-    return {match[1] for match in named if match} & declared_in(contract_headers(include_dirs).values())
+    names = {match[1] for match in named if match}.union(_OVERLOAD.findall(messages))
+    return names & declared_in(contract_headers(include_dirs).values())

@@ -19,7 +19,8 @@ def could_be_read(path: Path) -> bool:
         return True
     real = path.resolve()
     lab = paths.AGENT, paths.BOARDS, paths.IMPLS, paths.WORKLOADS, paths.cache_directory()
-    is_mounted = any(real.is_relative_to(root) for root in ("/usr", *lab, *box.trees, *box.limits.readable))
+    roots = [*lab, *box.trees, *map(Path, ("/usr", *box.limits.readable))]
+    is_mounted = any(map(real.is_relative_to, roots))
     return is_mounted and not any(real.is_relative_to(hidden) for hidden in box.masked)
 
 
