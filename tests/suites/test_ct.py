@@ -155,6 +155,26 @@ def test_a_dispatcher_takes_the_path_of_this_cpu(board, tmp_path):
     assert leaks_in(outcome).keys() == set(provided_by(DISPATCHERS)) - {"fp_add"}, outcome.output
 
 
+LIBRARY = """#include <stdlib.h>
+#include <string.h>
+static volatile size_t size = 3000;
+void fp_neg(fp *out, const fp *a) {
+    struct { const fp *source; char padding[3000]; } first, *second = malloc(sizeof first);
+    memset(&first, 0, size);
+    first.source = a;
+    memcpy(second, &first, size);
+    memmove(out, second->source, size % 10 + sizeof *out);
+    free(second);
+}
+"""
+
+
+@pytest.mark.parametrize("board", ["a8-virtual", slow("host"), slow("host-x86-32")])
+def test_a_pointer_stays_public_through_the_c_library(board, tmp_path):
+    outcome = run_source(tmp_path, LIBRARY, board=board)
+    assert re.fullmatch(rf"{FOLLOWED}(, in calls after the first)?: fp_neg", outcome.check()["detail"])
+
+
 AVX512 = """#include <immintrin.h>
 #pragma GCC target "avx512f,avx512ifma"
 static volatile int sink;
@@ -218,7 +238,9 @@ def test_what_cannot_be_followed_goes_to_valgrind_or_is_skipped_and_the_verdict_
     (skipped,) = outcome.checks(verdict="skip", op="fp_sqr")
     assert re.fullmatch(r"not judged: cannot follow .*, and Valgrind cannot run it", skipped["detail"])
     leaky = run(impls=tmp_path, variant="planted", board="host", field=SMALL, suite="ct", op="fp_half")
-    assert leaks_in(leaky)["fp_half"].startswith(BRANCH)
+    assert re.match(
+        rf"{BRANCH}.*\n  found by the board's own method: .*`syscall`", leaks_in(leaky)["fp_half"]
+    )
 
 
 def test_what_cannot_be_followed_on_a_twin_is_traced(tmp_path):

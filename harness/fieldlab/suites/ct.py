@@ -111,6 +111,8 @@ def _watch(job: Job, findings: dict[Operation, Finding]) -> dict[Operation, str]
                 operation = waiting.pop(0)
                 try:
                     if leak := _watched_leak(job, operation, bench):
+                        if obstacle := findings[operation].obstacle:
+                            leak += f"\n  found by the board's own method: cannot follow {obstacle}"
                         findings[operation] = Finding(leak=leak)
                 except Unsupported as reason:
                     unjudged[operation] = str(reason)

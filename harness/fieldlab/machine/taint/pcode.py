@@ -135,11 +135,18 @@ class _Translation:
         if output and output[0] == lift.RAM:
             steps.emit(Code.STORE, NOTHING, constant(output[1], 8), out)
 
+    def _reads_thread_pointer(self, name: str, inputs: list[Place]) -> bool:
+        """`mrc p15, 0, Rt, c13, c0, 3`, which has a name of its own only in Arm code."""
+        if name == "coprocessor_movefromRt":
+            numbers, registers = [place.constant for place in inputs[:3]], inputs[3:]
+            return numbers == [15, 0, 3] and registers == [self._registers["cr13"], self._registers["cr0"]]
+        return name == "coproc_movefrom_User_R_Thread_and_Process_ID"
+
     def _user_operation(self, full_name: str, out: Place, inputs: list[Place]) -> None:
         steps, name = self._steps, full_name.partition(":")[2]
         if full_name == lift.SET_MODE:
             self._mode = self._registers["TB"]
-        elif name == "coproc_movefrom_User_R_Thread_and_Process_ID":
+        elif self._reads_thread_pointer(name, inputs):
             steps.copy(out, self._registers[THREAD_POINTER])
         elif name == "count_leading_zeroes":
             steps.emit(Code.LZCOUNT, out, inputs[0])
