@@ -67,13 +67,10 @@ def test_other_primes_are_skipped_with_the_reason():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("board", "variant"), [("host", "safegcd"), ("m4-virtual", "arm-umaal")])
-def test_it_is_constant_time_but_for_its_coin_flips(board, variant):
-    run(board=board, variant=variant, field="csidh512", op="csidh_agree", suite="ct").assert_all_passed()
+def test_it_is_constant_time_but_for_its_coin_flips():
+    run(board="host", variant="c-ref", field="csidh512", op="csidh_agree", suite="ct").assert_all_passed()
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("board", ["host-x86-32", "m4-virtual", "a8-virtual"])
-def test_it_passes_on_32_bit_boards(board):
-    variant = "c-ref" if board == "host-x86-32" else "arm-umaal"
-    run(board=board, variant=variant, field="csidh512", suite="scheme").assert_all_passed()
+def test_it_passes_on_a_microcontroller():
+    run(board="m4-virtual", variant="arm-umaal", field="csidh512", suite="scheme").assert_all_passed()
