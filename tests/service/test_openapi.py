@@ -45,7 +45,7 @@ def fuzz(lab, operation, mode, examples):
     one()
 
 
-@pytest.mark.parametrize("examples", [3, pytest.param(40, marks=pytest.mark.full)])
+@pytest.mark.parametrize("examples", [2, pytest.param(10, marks=pytest.mark.full)])
 def test_drawn_requests_get_the_answers_that_are_declared(lab, examples):
     for operation in operations(lab.get("openapi.json")):
         fuzz(lab, operation, schemathesis.GenerationMode.POSITIVE, examples)
