@@ -40,7 +40,7 @@ def _describe_parser(parser):
             facts = {"takes a value": action.nargs != 0}
             if isinstance(action, argparse._AppendAction) or action.nargs in ("*", "+"):
                 facts["repeats"] = True
-            if not action.required:
+            if not action.required or action.nargs == "*":
                 facts["optional"] = True
             if not action.option_strings:
                 positionals.append(action)

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from conda_support import from_conda_forge
+from fieldlab.base.cache import folder_of
 from fieldlab.base.errors import Unsupported
 from fieldlab.boards.arm_twin import twin_libraries
 from fieldlab.boards.fpga_soc import verilator
@@ -16,6 +17,8 @@ from fieldlab.build.layers import compose
 from fieldlab.build.toolchain import Toolchain
 from fieldlab.build.units import units_of
 from fieldlab.build.variants import load_variants
+from fieldlab.kernels import timing
+from fieldlab.machine.taint.steps import numbers_header
 from fieldlab.model.fields import parse_field
 from fieldlab.model.targets import all_targets, native_target
 from git_support import git
@@ -24,7 +27,7 @@ from support import ROOT, run
 pytestmark = [pytest.mark.full, pytest.mark.timeout(3600)]
 
 # Between them they bring in every workload.
-FIELDS = ["p434", "sqisign251", "csidh512"]
+FIELDS = ["p434", "sqisign326", "csidh512"]
 FIRMWARE = {
     "boards/arm-twin/agent_watch.c": "cortex-m4",
     "boards/cortex-m4/firmware/": "cortex-m4",
@@ -104,9 +107,10 @@ def test_variants_and_workloads(programs, compiler):
 def test_the_agent_the_boards_the_twins_and_the_studies(programs, compiler):
     flags = [f"-I{ROOT / 'boards'}", f"-I{ROOT / 'harness/agent'}", "-O2", "-DAGENT_ARENA_BYTES=65536u"]
     flags += [f"-isystem{library.with_name('include')}" for library in twin_libraries()]
+    generated = {"timing_rules.h": timing.c_header(), "numbers.h": numbers_header()}
+    flags.append(f"-I{folder_of(generated)}")
     found = []
-    # That one counts calls with empty functions, so it has unused parameters by design.
-    for source in tracked_c("boards", "harness", ":!harness/fieldlab/studies/reproduce/calls.c"):
+    for source in tracked_c("boards", "harness"):
         names = [name for place, name in FIRMWARE.items() if source.is_relative_to(ROOT / place)]
         target = all_targets()[names[0]] if names else native_target()
         if compiler == "clang" or target == native_target():
