@@ -163,7 +163,8 @@ class Divider:
                     return constant(candidate.low % size)
                 if candidate.high - candidate.low == 1:
                     return through_bit(candidate, lambda value: value % size)
-            quotients = {each >> bits for each in facts.seen(candidate)}
+            # In a case without samples of its own, the others' are the best guess.
+            quotients = {each >> bits for each in facts.seen(candidate) or candidate.samples}
             if len(quotients) == 1:  # perhaps a carry that never occurs
                 start = quotients.pop() << bits
                 if self._bounds.between(candidate, start, start + size - 1):
