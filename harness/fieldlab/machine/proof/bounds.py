@@ -15,11 +15,11 @@ from gmpy2 import mpq
 from fieldlab.machine.proof.claims import Unproved
 from fieldlab.machine.proof.expansion import Coefficient, expand
 from fieldlab.machine.proof.facts import Facts
-from fieldlab.machine.proof.forms import Form, Terms, combined
+from fieldlab.machine.proof.forms import Form, Kind, Terms, combined
 from fieldlab.machine.proof.trace import Element
 
 _MOST_VARIABLES = 8  # of a polynomial whose corners are tried
-_LONG_SUM = 32  # terms
+_SHORT_SUM, _LONG_SUM = 6, 32  # terms
 _MEETING_STEPS = 24
 _MULTIPLIERS = 6
 SMALL_RANGE = 8
@@ -113,6 +113,8 @@ class Bounds:
         excess = form.plus(-limit - 1)
         if self._is_negative(excess.terms, excess.constant):
             return True
+        if len(excess.terms) <= _SHORT_SUM and self._is_negative_with_floors(excess):
+            return True
         for fact in reversed(self._facts.non_negative):
             for multiplier in itertools.islice(self._multipliers(excess, fact), _MULTIPLIERS):
                 scaled, weight = excess.times(multiplier.denominator), multiplier.numerator
@@ -165,8 +167,18 @@ class Bounds:
             relaxation.replace(index)
             steps += 1
 
+    def _is_negative_with_floors(self, form: Form) -> bool:
+        """A quotient that is subtracted may do better at the low end of its range than at its real bound."""
+        atoms = self._atoms
+        floors = {index: c for index, c in form.terms.items() if c < 0 and atoms[index].kind is Kind.QUOTIENT}
+        if not floors or len(floors) == len(form.terms):
+            return False
+        return self._is_negative(combined(form.terms, floors, -1), form.constant + atoms.highest(floors))
+
     def _is_negative_in_elements(self, terms: Terms, constant: int) -> bool:
         """An element's limbs cannot all be at their largest, nor can products that share a factor."""
+        if all(self._atoms[index].kind is Kind.LIMB for index in terms):
+            terms = {index: coefficient for index, coefficient in terms.items() if coefficient > 0}
         try:
             expansion = expand(self._facts, terms, constant, mpq, self._limbs)
         except Unproved:

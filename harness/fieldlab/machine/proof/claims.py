@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TARGETS = ("x86-64", "x86-32", "cortex-m4", "cortex-a8", "rv32im")  # whose lifting the tests check
-STEPS = 100_000_000  # of work for one attempt at one function
+# The work allowed for one attempt at one function. Above this length of p, it grows with the length cubed.
+STEPS, STEPS_BITS = 25_000_000, 768
 
 # For each parameter, the first parameter that is the same object.
 Aliasing = tuple[int, ...]
@@ -139,7 +140,7 @@ class Exhausted(Exception):
 
 
 class Budget:
-    """Counts work, not time, so that a verdict is the same on any machine. A step takes about 0.3 µs."""
+    """Counts work, not time, so that a verdict is the same on any machine. A step takes about 0.5 µs."""
 
     def __init__(self, steps: int) -> None:
         self.left = steps

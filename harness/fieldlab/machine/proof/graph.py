@@ -115,6 +115,8 @@ class Graph:
             return x
         if x is y:
             return 0
+        if len(inner := _operands(y, "add", width)) == 2 and x in inner:  # Arm's SBC x, x
+            return self.sub(0, inner[1] if inner[0] == x else inner[0], width)
         has_pointer = x in self.pointers or y in self.pointers
         if has_pointer and (difference := self._pointer_sum(x, y, -1, width)) is not None:
             return difference

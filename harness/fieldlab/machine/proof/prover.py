@@ -9,6 +9,7 @@ from fieldlab.machine.executable import Executable
 from fieldlab.machine.isa import ISAS
 from fieldlab.machine.lift import Lifter
 from fieldlab.machine.proof.claims import (
+    STEPS_BITS,
     Aliasing,
     Budget,
     Claim,
@@ -24,7 +25,7 @@ from fieldlab.machine.proof.search import Search
 from fieldlab.machine.proof.simulation import Simulation
 from fieldlab.machine.proof.trace import Binary, Branch, Conduct, Contract, Path, paths
 
-_SEARCH_STEPS = 30_000_000
+_SEARCH_STEPS = 10_000_000
 _MOST_FOLLOWED = 8  # calls on one path to operations whose contracts are not used
 _EXACT_POWER = 3  # of p, which must exceed both sides of an exact claim
 
@@ -45,14 +46,15 @@ class _Attempt:
         name = self._prover.functions.get(address)
         if name is None or name == self._claim.function or self._claim.is_exact:
             return None
-        if name not in self._shunned:
-            if contract := self._prover.contract(name):
-                return contract
+        if name in self._shunned:
+            self._followed += 1
+            if self._followed > _MOST_FOLLOWED:
+                raise Unproved(f"it needs more of {name} than its contract")
+            return None
+        if (contract := self._prover.contract(name)) is None:
             self.unproved_callees.add(name)
-        self._followed += 1
-        if self._followed > _MOST_FOLLOWED:
             raise Unproved(f"it needs a proof of {name}")
-        return None
+        return contract
 
     def run(self) -> None:
         """Raises Unproved or Exhausted, unless the claim holds."""
@@ -104,7 +106,8 @@ class Prover:
         sys.setrecursionlimit(1_000_000)  # an expression is as deep as its function is long
         executable, isa = Executable(problem.executable), ISAS[problem.target]
         self.binary = Binary(executable, isa, Lifter(executable, isa))
-        self.p, self.steps, self._claims = problem.p, problem.steps, problem.claims
+        self.p, self._claims = problem.p, problem.claims
+        self.steps = problem.steps * max(problem.p.bit_length(), STEPS_BITS) ** 3 // STEPS_BITS**3
         self.functions = {
             executable.symbols[name]: name for name in problem.claims if name in executable.symbols
         }
@@ -139,7 +142,7 @@ class Prover:
             return Outcome(False, "its operands are too long for this prime")
         outcome, attempt = self._attempt(claim, set())
         # A caller may know more of its operands than a callee's contract asks, or need more than it gives.
-        if not outcome.is_proved and attempt.callees:
+        if not outcome.is_proved and attempt.callees and not attempt.unproved_callees:
             second, _ = self._attempt(claim, attempt.callees)
             if second.is_proved:
                 return second
