@@ -12,6 +12,7 @@ from random import Random
 import pytest
 
 from fieldlab.machine.proof import elements as elements_module
+from fieldlab.machine.proof import words as words_module
 from fieldlab.machine.proof.claims import Budget, Layout, Unproved
 from fieldlab.machine.proof.elements import Elements
 from fieldlab.machine.proof.facts import Facts
@@ -233,7 +234,9 @@ def check_forms(seed):
                 samples = (leaves_of(sample)[limb],) * SAMPLES
                 forms[limb] = atoms.new(Atom(Kind.LIMB, 0, writer.layout.limb_maximum(i), samples))
     leaves, nodes = list(forms), cone([*writer.made, *forms])
-    cases = list(cases_of(Words(Facts(atoms, Budget(10**9)), limbs, forms, {}), nodes))
+    root = Words(Facts(atoms, Budget(10**9)), limbs, forms, {})
+    root.expect(nodes)
+    cases = list(cases_of(root, nodes))
     truths = [evaluate(nodes, leaves_of(trial)) for trial in writer.trials(60)]
     points = [(truth, atom_values(atoms, [truth[leaf] for leaf in leaves])) for truth in truths]
     accepted = 0
@@ -301,6 +304,7 @@ def test_rewriting_changes_no_value():
 
 @pytest.fixture(autouse=True)
 def poor_samples(monkeypatch):
+    monkeypatch.setattr(words_module, "_NARROW_BITS", 2)
     monkeypatch.setattr(
         elements_module, "_sample_integers", lambda layout, p, rng: [rng.randrange(p)] * SAMPLES
     )

@@ -83,6 +83,7 @@ class Elements:
         if key not in self._settled:
             nodes = cone([*element.limbs, *(branch.condition for branch in self._branches)])
             self._root.facts.budget.spend(3 * len(nodes))
+            self._root.expect(nodes)
             for unknown in self.owners(nodes):
                 if unknown not in self._limbs:
                     self._give_atoms(unknown)

@@ -1,6 +1,6 @@
 """The form of each expression, within one case of a proof."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from fieldlab.base.numbers import trailing_zeros
 from fieldlab.machine.proof.bounds import SMALL_RANGE, Bounds
@@ -12,6 +12,7 @@ from fieldlab.machine.proof.nodes import MEANINGS, POINTER, UNKNOWN, Node, Value
 from fieldlab.machine.proof.trace import Element
 
 _MOST_ALTERNATIVES = 256
+_NARROW_BITS = 16
 
 
 class NeedsCases(Exception):
@@ -53,17 +54,40 @@ class Words:
         self.facts, self._limbs, self.forms = facts, limbs, forms
         self.bounds = Bounds(facts, limbs)
         self._divider = Divider(facts, self.bounds, known)
+        self._factors: set[Value] = set()
+        self._factors_in: dict[Value, dict[int, Node]] = {}  # those that are slices, by whole and start
+
+    def expect(self, nodes: Iterable[Node]) -> None:
+        """A word that a constant multiplies gets its name at once. Compilers turn some of its products into
+        shifts and subtractions, which must speak of the same atom."""
+        for node in nodes:
+            if node.kind == "mul" and isinstance(factor := node.operands[1], int) and factor.bit_count() > 1:
+                self._factors.add(word := node.operands[0])
+                if isinstance(word, Node) and word.kind == "slice":
+                    whole, start = word.operands
+                    assert isinstance(start, int)
+                    self._factors_in.setdefault(whole, {})[start] = word
 
     def copy(self) -> "Words":
         self.facts.budget.spend(len(self.forms) // 4 + 1000)
-        return Words(self.facts.copy(), self._limbs, self.forms.copy(), self._divider.known.copy())
+        words = Words(self.facts.copy(), self._limbs, self.forms.copy(), self._divider.known.copy())
+        words._factors, words._factors_in = self._factors, self._factors_in
+        return words
 
     def form(self, value: Value) -> Form:
         if isinstance(value, int):
             return constant(value)
         if (form := self.forms.get(value)) is None:
-            form = self.forms[value] = self._new_form(value).within(0, ones(value.bits))
+            form = self._new_form(value).within(0, ones(value.bits))
             self.facts.budget.spend(len(form.terms) + 40)
+            if (
+                value in self._factors
+                and len(form.terms) > 1
+                and form.high >> _NARROW_BITS
+                and not form.as_bit()
+            ):
+                form = self._divider.name(form)
+            self.forms[value] = form
         return form
 
     def _remainder(self, node: Node, form: Form, bits: int) -> Form:
@@ -81,6 +105,10 @@ class Words:
         if kind == "slice":
             whole, start = operands
             assert isinstance(start, int)
+            for offset, factor in self._factors_in.get(whole, {}).items():
+                if offset <= start and start + width <= offset + factor.width and width < factor.width:
+                    whole, start = factor, start - offset
+                    break
             return self._field(node, self.form(whole), start, start + width)
         if kind == "carry":
             x, y, bit = operands
