@@ -3,7 +3,7 @@
 import itertools
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from fieldlab.machine.executable import Executable
 from fieldlab.machine.isa import ISAS
@@ -20,14 +20,45 @@ from fieldlab.machine.proof.claims import (
     Unproved,
 )
 from fieldlab.machine.proof.elements import Doubt, Elements
+from fieldlab.machine.proof.nodes import LIMB, Value, cone
 from fieldlab.machine.proof.polynomials import Ring, variable
 from fieldlab.machine.proof.search import Search
 from fieldlab.machine.proof.simulation import Simulation
-from fieldlab.machine.proof.trace import Binary, Branch, Conduct, Contract, Path, paths
+from fieldlab.machine.proof.trace import Binary, Branch, Conduct, Contract, Element, Path, paths
 
 _SEARCH_STEPS = 10_000_000
 _MOST_FOLLOWED = 8  # calls on one path to operations whose contracts are not used
 _EXACT_POWER = 3  # of p, which must exceed both sides of an exact claim
+
+
+def _reads_data(branch: Branch) -> bool:
+    """One that depends on addresses alone tells a proof nothing."""
+    return any(node.kind == LIMB for node in cone([branch.condition]))
+
+
+def _outline(path: Path) -> Hashable:
+    """Equal for paths that compute the same expressions, and so have one proof."""
+    groups: list[tuple[Hashable, Sequence[Value]]] = []
+
+    def add(role: Hashable, elements: Iterable[Element]) -> None:
+        groups.extend(((role, each.layout), each.limbs) for each in elements)
+
+    add("input", itertools.chain.from_iterable(path.inputs))
+    for index, event in enumerate(path.events):
+        if isinstance(event, Branch):
+            groups.append((event.is_taken, [event.condition]))
+        else:
+            add(("argument", index, event.program), event.arguments)
+            add(("result", index), event.results)
+    add("output", path.outputs)
+    nodes = cone(value for _, values in groups for value in values)
+    positions: dict[Value, tuple[int]] = {node: (index,) for index, node in enumerate(nodes)}
+
+    def named(values: Iterable[Value]) -> Hashable:
+        return tuple([positions.get(value, value) for value in values])
+
+    expressions = tuple((node.kind, node.width, node.bits, named(node.operands)) for node in nodes)
+    return expressions, tuple((role, named(values)) for role, values in groups)
 
 
 class _Attempt:
@@ -40,6 +71,7 @@ class _Attempt:
         self.callees: set[str] = set()
         self.unproved_callees: set[str] = set()
         self._followed = 0
+        self._proved: set[Hashable] = set()  # outlines of paths, with their flags
         self.search: Search | None = None
 
     def _contract_at(self, address: int) -> Contract | None:
@@ -72,7 +104,11 @@ class _Attempt:
             for path in paths(binary, claim, aliasing, flags, self._contract_at, self.conduct, self._budget):
                 self._followed = 0
                 self.callees |= {event.function for event in path.events if not isinstance(event, Branch)}
-                self._prove_path(path, program, aliasing, flags)
+                events = [each for each in path.events if not isinstance(each, Branch) or _reads_data(each)]
+                path = Path(path.inputs, events, path.outputs)
+                if (outline := (flags, _outline(path))) not in self._proved:
+                    self._prove_path(path, program, aliasing, flags)
+                    self._proved.add(outline)
 
     def _prove_path(self, path: Path, program: Program, aliasing: Aliasing, flags: Sequence[int]) -> None:
         p = self._prover.p
