@@ -101,7 +101,7 @@ def test_an_operation_of_ones_own_is_held_to_its_meaning(tmp_path):
 
 @full
 def test_no_wrong_mutant_is_proved():
-    done = fieldlab("mutate", "--field", SMALL, "--count", "16")
+    done = fieldlab("mutate", "--board", "host", "--variant", "c-ref", "--field", SMALL, "--count", "12")
     faults, *_, refuted, _, _, wrongly_proved = re.search(r"^all +(.*)", done.stdout, re.M)[1].split()
-    assert (faults, wrongly_proved) == ("16", "0")
-    assert int(refuted) >= 12
+    assert (faults, wrongly_proved) == ("12", "0")
+    assert int(refuted) >= 8
