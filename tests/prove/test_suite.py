@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from fieldlab.cli import main
+from fieldlab.machine.proof.claims import Outcome
+from fieldlab.studies.mutation import campaign
 from support import fieldlab, run, write_variant
 
 SMALL = "2^91*3^57-1"
@@ -105,3 +108,12 @@ def test_no_wrong_mutant_is_proved():
     faults, *_, refuted, _, _, wrongly_proved = re.search(r"^all +(.*)", done.stdout, re.M)[1].split()
     assert (faults, wrongly_proved) == ("12", "0")
     assert int(refuted) >= 8
+
+
+@full
+def test_mutate_reports_a_prover_that_proves_everything(monkeypatch, capsys):
+    monkeypatch.setattr(
+        campaign, "outcomes_of", lambda job, image, names: dict.fromkeys(names, Outcome(True))
+    )
+    assert main(["mutate", "--board", "host", "--variant", "c-ref", "--field", SMALL, "--count", "1"]) == 1
+    assert "wrong, yet proved: host c-ref" in capsys.readouterr().out
