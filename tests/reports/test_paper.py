@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from fieldlab import Lab
+from fieldlab.base.config import Config
 from fieldlab.base.errors import UsageError
+from fieldlab.boards.facts import load_boards
 from fieldlab.model.fields import named_fields
 from fieldlab.record.model import BoardInfo, Check, FieldInfo, Result, Run
 from fieldlab.report import paper
@@ -152,3 +154,12 @@ def test_a_runs_tables_tell_proved_from_tested():
     checks = [Check(**cell, suite="prove", op=op, verdict=verdict) for op, verdict in verdicts.items()]
     text = as_markdown(record(*(result("fast", 9, op=op) for op in verdicts), checks=checks))
     assert "| fp_mul | fast (proved) |" in text and "| fp_inv | fast |" in text
+
+
+def test_every_timing_model_is_shown_with_its_error():
+    models = {board.setup.get("timing_model") for board in load_boards(Config()).values()} - {None}
+    assert len(models) == 2
+    for model in models:
+        run = record(result("fast", 9), model=model)
+        assert "% from published counts" in as_markdown(run)
+        assert "% from published counts" in Lab().table(run).as_markdown()

@@ -11,6 +11,13 @@ SOURCE_MEANINGS = {
     "synthesis": "resources after placement and routing",
     "estimate": "resources counted before placement",
 }
+# Mean absolute errors against published counts. docs/performance.md has the programs behind them.
+_MODEL_ERRORS = {"m4-2": "0.4%", "a8-2": "3% to 5%"}
+
+
+def model_title(name: object) -> str:
+    error = _MODEL_ERRORS.get(str(name))
+    return f"{name}, on average {error} from published counts" if error else str(name or "")
 
 
 def figure(value: float | None, precise: bool = False) -> str:

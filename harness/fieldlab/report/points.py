@@ -7,7 +7,7 @@ from fieldlab.base.errors import UsageError, unknown_name
 from fieldlab.record.model import Result, Run
 from fieldlab.record.series import by_build, is_noisy
 from fieldlab.report.exports import narrowed
-from fieldlab.report.figures import SOURCE_MEANINGS
+from fieldlab.report.figures import SOURCE_MEANINGS, model_title
 
 FILTERS = ("board", "variant", "field", "op", "metric")
 Filters = Mapping[str, Sequence[str]]
@@ -76,7 +76,8 @@ def setups_of(runs: Sequence[Run], wanted: Filters, baseline: str | None = None)
             for result in rows.results.values():
                 one_run = run.id if is_noisy("cycles", result.source) else None
                 key = build.board, build.setup, build.compiler, build.flags, result.source, one_run
-                facts = [described.get(build.board, {}).get(name) for name in ("timing_model", "cpu")]
+                board = described.get(build.board, {})
+                facts = [model_title(board.get("timing_model")), board.get("cpu")]
                 facts.append(f"{build.compiler} {build.flags}".strip())
                 setup = setups.setdefault(
                     key, Setup(build.board, result.source, [str(each) for each in facts if each], baseline)

@@ -20,7 +20,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from fieldlab import __version__
-from fieldlab.report.figures import SOURCE_MEANINGS, figure
+from fieldlab.report.figures import SOURCE_MEANINGS, figure, model_title
 from fieldlab_api.context import needs
 
 _PACKAGE = Path(__file__).parent.parent
@@ -74,7 +74,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= {"figure": figure, "when": _when, "times": _times}
+_templates.filters |= {"figure": figure, "model_title": model_title, "when": _when, "times": _times}
 _templates.globals |= {"link": link, "heat": heat, "meanings": SOURCE_MEANINGS, "version": __version__}
 
 
