@@ -113,8 +113,11 @@ def test_the_releases_runner_can_have_this_commit_take_a_side_in_a_rerun():
     cell = {"board": "host", "variant": "c-ref", "field": "p434", "compiler": "gcc", "opt": "O3", "impls": []}
     requests = [["load", cell | {"variant": "absent"}], ["load", cell], ["batch", "fp_mul"], ["stop"]]
     with start("fieldlab.run.rerun", stdin=subprocess.PIPE) as child:
-        output, _ = child.communicate("".join(json.dumps(request) + "\n" for request in requests))
-    (refusal, _), loaded, (problem, cycles), stopped = map(json.loads, output.splitlines())
+        for request in requests:
+            print(json.dumps(request), file=child.stdin, flush=True)
+        # As the runner does, this keeps the input open until it has its answers.
+        answers = [json.loads(child.stdout.readline()) for _ in requests]
+    (refusal, _), loaded, (problem, cycles), stopped = answers
     assert "absent" in refusal
     assert (loaded, problem, stopped) == ([None, True], None, [None, None])
     assert cycles > 0
