@@ -44,7 +44,7 @@ def test_a_folder_of_variants_loads(tmp_path):
         (GOOD.replace("mul.c", "gone.c"), "key 'sources'.*no file 'gone.c'"),
         (GOOD.replace("mul.c", "mul.rs"), "key 'sources': expected .c"),
         (GOOD.replace('sources = ["mul.c"]', ""), "key 'sources' is required"),
-        (GOOD + 'range = "3p"', "key 'range': expected 'p' or '2p'"),
+        (GOOD + 'range = "lazy"', "key 'range': expected a formula"),
         (GOOD + 'targets = ["cortex-m3"]', "key 'targets'.*Did you mean 'cortex-m4'"),
         (GOOD + 'fields = ["2^255-21"]', "key 'fields'.*composite"),
         (GOOD + 'representation = "opaque"', "element_bytes"),

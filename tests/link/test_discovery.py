@@ -41,7 +41,9 @@ def test_a_run_flashes_with_openocd_and_agrees_with_the_twin(discovery, tmp_path
     outcome.assert_all_passed()
     real, twin = outcome.results(board=BOARD) + outcome.results(board="m4-virtual")
     assert (real["source"], twin["source"]) == ("counter", "model")
-    assert (real["image"], real["value"]) == (twin["image"], twin["value"])
+    assert real["image"] == twin["image"]
+    # Calls along a chain differ by a cycle, and the twin averages over a shorter chain.
+    assert real["value"] == pytest.approx(twin["value"], abs=0.25)
     assert (tmp_path / "arguments").read_text().splitlines() == openocd_command("066DFF")[1:]
     assert (tmp_path / "was reset").exists()
     assert discovery.flashes == 1
@@ -129,9 +131,9 @@ def calibrate(tmp_path, board, *arguments):
 
 
 def test_calibrate_finds_no_error_when_the_board_is_the_model(discovery, tmp_path):
-    done = calibrate(tmp_path, entry(discovery), "--tolerance", "0")
+    done = calibrate(tmp_path, entry(discovery), "--tolerance", "0.1")  # the chains differ in length
     assert done.returncode == 0, done.stderr
-    assert re.search(r"fp_add +c-ref +gcc -Os +(\d+) +\1 +\+0.0%", done.stdout)
+    assert re.search(r"fp_add +c-ref +gcc -Os +(\d+) +\1 +[+-]0.0%", done.stdout)
 
 
 def test_calibrate_reports_a_board_that_is_slower_than_its_model(discovery, tmp_path):
