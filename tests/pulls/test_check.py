@@ -118,7 +118,7 @@ def test_a_slower_commit_is_reported_and_its_harness_is_not_run(tmp_path):
     (timing,) = report["timings"]
     assert timing["cycles"] > 2 * timing["before"]
     assert timing["best"] <= timing["baseline"]
-    assert re.search(r"\| fp_neg \|.*\*\*\+[\d.]+% slower\*\*", (tmp_path / "out/report.md").read_text())
+    assert re.search(r"\| fp_neg .*\*\*\+[\d.]+% slower\*\*", (tmp_path / "out/report.md").read_text())
     junit = ElementTree.parse(tmp_path / "out/junit.xml").getroot()
     assert (junit.get("tests"), junit.get("failures")) == ("4", "0")
     assert json.loads((tmp_path / "out/run.json").read_text())["kind"] == "pull-request"
@@ -174,7 +174,9 @@ def test_contributing_as_written(tmp_path, heading):
     report = (tmp_path / "fieldlab/check-report/report.md").read_text()
     assert "| my-mul | host | p434 | pass | pass | pass | pass |" in report
     assert ("| my-mul | soc-virtual | p434 | pass | pass | pass | pass |" in report) == ("every" in heading)
-    assert re.search(r"\| my-mul \| p434 \| fp_mul \| [\d.,]+ \| new \| [\d.]+x \| [\d.]+x ", report)
+    assert re.search(
+        r"\| my-mul \| p434 \| fp_mul \(proved\) \| [\d.,]+ \| new \| [\d.]+x \| [\d.]+x ", report
+    )
 
 
 def test_a_real_clocks_change_is_marked_only_if_a_duel_confirms_it(tmp_path):

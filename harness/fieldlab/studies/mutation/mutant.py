@@ -1,10 +1,12 @@
 """A variant with one fault in it."""
 
 import dataclasses
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
-from fieldlab.base.cache import folder_of
+from fieldlab.base.cache import cached, digest, file_digest, visible_files
 from fieldlab.build.layers import Composition
 
 FaultKind = Literal[
@@ -32,6 +34,19 @@ class Mutant:
     def _edit(self, text: str) -> str:
         return text[: self.span[0]] + self.replacement + text[self.span[1] :]
 
+    def _faulty_copy(self, folder: Path) -> Path:
+        originals = {path.relative_to(folder): path for path in visible_files(folder)}
+        faulty = self._edit((folder / self.file).read_text(errors="replace"))
+
+        def write(copy: Path) -> None:
+            for name, path in originals.items():
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy / name)
+            (copy / self.file).write_text(faulty)
+
+        contents = {str(name): file_digest(path) for name, path in originals.items()}
+        return cached("text", digest(contents, self.file, faulty), write)
+
     def planted_in(self, composition: Composition) -> Composition:
         layer, *bases = composition.layers
         files, folder = layer.generated.files, layer.variant.folder
@@ -41,11 +56,6 @@ class Mutant:
             )
             layer = dataclasses.replace(layer, generated=generated)
         else:
-            texts = {
-                str(path.relative_to(folder)): path.read_text(errors="replace")
-                for path in sorted(folder.rglob("*"))
-                if path.suffix in (".c", ".h", ".S", ".s", ".inc")
-            }
-            copy = folder_of(texts | {self.file: self._edit(texts[self.file])})
+            copy = self._faulty_copy(folder)
             layer = dataclasses.replace(layer, variant=dataclasses.replace(layer.variant, folder=copy))
         return dataclasses.replace(composition, layers=[layer, *bases])

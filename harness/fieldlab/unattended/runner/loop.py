@@ -27,6 +27,7 @@ from fieldlab.unattended.runner.attempt import ORDER, OUTCOME, Order, Outcome
 
 MAX_SETBACKS = 5
 ALIVE = "runner.alive"  # touched at every heartbeat, for health checks
+_RECONNECT_SECONDS = 5  # how long a runner may wait for a connection that never comes
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # a retry that is due by any clock
 
 log = logging.getLogger("fieldlab")
@@ -74,14 +75,15 @@ class Runner:
             kwargs=CONNECTION_OPTIONS,
             min_size=1,
             max_size=1,
-            timeout=5,
-            reconnect_timeout=5,
+            timeout=_RECONNECT_SECONDS,
+            reconnect_timeout=_RECONNECT_SECONDS,
         )
         self._manager = procrastinate.App(connector=self._connector).job_manager
         self._worker = 0
         self._attempts: dict[int, Attempt] = {}
         self._resting_until: dict[str, float] = {}
         self._connected_since: float | None = None
+        self._last_heartbeat = time.monotonic()
 
     async def work(self, stop: asyncio.Event, until_idle: bool = False) -> None:
         """On `stop`, running jobs go back to the queue."""
@@ -122,14 +124,15 @@ class Runner:
         self._worker = self._worker or await self._manager.register_worker()
         await self._manager.update_heartbeat(self._worker)
         (paths.data_directory() / ALIVE).touch()
-        if self._connected_since is None:
-            self._connected_since = time.monotonic()
+        now, lease = time.monotonic(), self._settings.lease_seconds
+        # The pool can sit out a short outage without an error. Then only our own late heartbeat shows it.
+        if self._connected_since is None or now - self._last_heartbeat > lease:
+            self._connected_since = now
+        self._last_heartbeat = now
         await self._follow_attempts()
-        # After an outage every heartbeat is stale, so the other runners get one lease to show up.
-        if time.monotonic() - self._connected_since >= self._settings.lease_seconds:
-            stalled = await self._manager.get_stalled_jobs(
-                seconds_since_heartbeat=self._settings.lease_seconds
-            )
+        # After an outage every heartbeat is stale, so the others get time to reconnect and one lease more.
+        if now - self._connected_since >= _RECONNECT_SECONDS + lease:
+            stalled = await self._manager.get_stalled_jobs(seconds_since_heartbeat=lease)
             for job in stalled:
                 await self._settle(job, Outcome(status="setback", reason="its runner fell silent"))
         while len(self._attempts) < self._settings.parallel and (fetched := await self._fetch()):
