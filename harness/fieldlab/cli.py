@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import gc
 import importlib
 import io
 import os
@@ -45,7 +46,11 @@ def _dispatch(argv: Sequence[str]) -> int:
         return 0
     if name not in _command_names():
         raise unknown_name("command", name, _command_names())
+    # Imports leave no garbage, and looking for it would take a sixth of the start-up.
+    gc.disable()
     command = importlib.import_module(f"fieldlab.commands.{name}")
+    gc.freeze()
+    gc.enable()
     parser = argparse.ArgumentParser(prog=f"fieldlab {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
     return int(command.execute(parser.parse_args(_with_flags_attached(argv[1:]))))

@@ -90,6 +90,7 @@ def test_the_guide_leads_to_a_twin_and_a_flashed_board(guide, tmp_path):
     assert re.match("-f board/st_nucleo_l4.cfg .* exit 0x08000000", Path("arguments").read_text())
 
 
+@pytest.mark.full
 def test_a_submitted_variant_builds_for_another_memory_map_in_the_sandbox(odd):
     where = """extern char stack_top[];
     void fp_neg(fp *out, const fp *a) {

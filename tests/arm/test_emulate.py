@@ -206,6 +206,7 @@ int main(int argc, char **argv) {
 """
 
 
+@pytest.mark.full
 def test_a_linux_program_runs_on_the_cortex_a8(tmp_path):
     program = a8_program(tmp_path, LINUX_PROGRAM)
     for arguments, status, ending in [

@@ -14,6 +14,7 @@ from fieldlab.base.errors import VariantCrash
 from fieldlab.boards.link.frames import Decoder, Frame, encode
 from fieldlab.boards.link.protocol import (
     INSTRUCTION_CLASSES,
+    OPTIONS,
     Command,
     Difference,
     Reply,
@@ -174,7 +175,8 @@ def test_a_busy_twin_ends_when_nobody_listens(board):
     with open_bench(driver, image) as bench:
         staged = stage_trick(bench, "hang", [0])
     requests = [(Command.WRITE, pack_words(offset) + data) for offset, data in staged.uploads]
-    requests += [(Command.PREPARE, staged.call), (Command.LIST, pack_words(0, 0, 1, 0, 0, 0))]  # no deadline
+    one_call_without_deadline = pack_words(0, 0, 1, *[0] * OPTIONS)
+    requests += [(Command.PREPARE, staged.call), (Command.LIST, one_call_without_deadline)]
     argv = [driver.twin, image.path]
     if board == "m4-virtual":
         argv.append("agent")
@@ -182,7 +184,8 @@ def test_a_busy_twin_ends_when_nobody_listens(board):
         twin.stdin.write(b"".join(encode(Frame(0, *request)) for request in requests))
         twin.stdin.flush()
         decoder = Decoder()
-        while Frame(0, Reply.STARTED) not in decoder.feed(twin.stdout.read1()):
+        while Frame(0, Reply.STARTED) not in (frames := decoder.feed(twin.stdout.read1())):
             assert twin.poll() is None
+            assert Reply.REFUSED not in [frame.kind for frame in frames if frame]
         twin.stdout.close()
         assert twin.wait(300) == 3

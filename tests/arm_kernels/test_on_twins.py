@@ -28,6 +28,7 @@ def test_p434_on_the_cortex_m4_is_right_constant_time_and_as_fast_as_the_best_re
     assert outcome.value(op="fp_sqr") + returning <= 594
 
 
+@pytest.mark.full
 def test_the_papers_multiplies_and_the_tuned_reduction_on_the_cortex_a8():
     def reduction(variant, field):
         options = {"suite": ["kat", "ct", "cycles", "memory"], "op": "fp_redc"}

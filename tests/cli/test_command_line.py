@@ -50,6 +50,7 @@ def test_help_and_lists():
     assert all(name in listing for name in ("soc-virtual", "c-ref", "sqisign669", "sike_decaps", "nightly"))
 
 
+@pytest.mark.full
 def test_a_missing_tool_is_a_lab_fault_and_the_doctor_names_its_package(tmp_path):
     (tmp_path / "bin").mkdir()
     for program in Path("/usr/bin").iterdir():

@@ -15,6 +15,7 @@ def run_file(tmp_path, records, **options):
     return run(rsp=path, **{"board": "host", "variant": "gmp", "suite": "scheme", **options})
 
 
+@pytest.mark.full
 def test_it_passes_without_a_file():
     outcome = run(board="host", variant="gmp", field="csidh512", suite="scheme")
     outcome.assert_all_passed()

@@ -77,6 +77,7 @@ def test_an_unlisted_prime_works_in_another_project_and_faults_are_caught(tmp_pa
         assert (failed.returncode, failed.stdout) == (1, f"self-test FAILED: {operation}\n")
 
 
+@pytest.mark.full
 def test_an_added_variant_brings_its_headers_and_defines_and_nothing_is_overwritten(tmp_path):
     source = '#include "../library/twice.c"\nvoid fp_sqr(fp *out, const fp *a) { TIMES(out, a, a); }'
     folder = write_variant(
@@ -110,6 +111,7 @@ def test_a_wrong_variant_is_not_emitted(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.full
 def test_a_microcontroller_gets_one_object_to_link(tmp_path):
     emit("safegcd", tmp_path, "--board", "m4-virtual")
     assert shell(documented_command(tmp_path), tmp_path).returncode == 0

@@ -24,7 +24,7 @@ def passes(**selection):
 @pytest.mark.parametrize(
     ("board", "variant", "field"),
     [
-        ("host", "g-iffm", "p751"),
+        pytest.param("host", "g-iffm", "p751", marks=FULL),
         ("host-x86-32", "g-iffm", "p434"),
         pytest.param("host", "g-iffm-split32", ["p434", "p751"], marks=FULL),
     ],
@@ -47,6 +47,7 @@ def test_the_reduction_is_timed_alone(board, variant):
         assert 0.1 < reduction / outcome.value(op="fp_mul") < 0.6
 
 
+@pytest.mark.full
 def test_the_split_baseline():
     passes(board="host", variant="mont-split32", field="p434", op=[*GENERAL, "wide"], suite="kat")
 
@@ -56,8 +57,8 @@ def test_the_split_baseline():
     [
         ("iffm-minus-mp", "p771"),
         ("iffm-o-plus", "p768"),
-        ("iffm-e-plus", "p752"),
-        ("ffm2", "p752"),
+        pytest.param("iffm-e-plus", "p752", marks=FULL),
+        pytest.param("ffm2", "p752", marks=FULL),
     ],
 )
 def test_iffm_and_its_baselines(variant, field):

@@ -101,6 +101,7 @@ def test_the_papers_primes_are_found_again_and_rank_first(tmp_path, around, name
     assert (parse_field(found["formula"]).name, found["zero_words"]) == (name, [word])
 
 
+@pytest.mark.full
 def test_the_printed_command_times_the_prime():
     command = shlex.split(fieldlab("moduli", "search", *AROUND_P765Z).stdout.split("To time the first:")[1])
     run(*command[2:], board="host", variant="c-ref", suite="cycles", op="fp_mul").assert_all_passed()
@@ -164,6 +165,7 @@ def test_bad_searches_are_refused_with_the_cause(primes, bits, extra, cause):
     assert done.returncode == 2 and any(text in done.stderr for text in cause.split("|")), done.stderr
 
 
+@pytest.mark.full
 def test_shards_run_as_jobs_on_the_queue(tmp_path, database):  # noqa: F811
     env = environment(FIELDLAB_DATABASE_URL=database)
     command = [*FIELDLAB, "moduli", "search", *AROUND_P765Z, "--queue"]

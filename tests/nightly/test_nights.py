@@ -168,6 +168,7 @@ def test_bisection_keeps_the_culprit_and_only_untestable_commits_beside_it(data,
     assert untestable or len(asked) <= length.bit_length()
 
 
+@pytest.mark.full
 def test_a_slowdown_on_a_real_clock_is_bisected_by_duels(tmp_path):
     repository = tmp_path / "variants"
     folder = write_variant(repository, "neg", NEGATION % 0, ["fp_neg"])

@@ -128,6 +128,7 @@ def path_without(folder, *unwanted):
     return str(folder)
 
 
+@pytest.mark.full
 def test_a_sick_board_goes_offline_and_comes_back(open_lab, service):
     lab = open_lab(service)
     queue_a_night(lab)

@@ -120,7 +120,7 @@ def test_a_slower_commit_is_reported_and_its_harness_is_not_run(tmp_path):
     assert timing["best"] <= timing["baseline"]
     assert re.search(r"\| fp_neg .*\*\*\+[\d.]+% slower\*\*", (tmp_path / "out/report.md").read_text())
     junit = ElementTree.parse(tmp_path / "out/junit.xml").getroot()
-    assert (junit.get("tests"), junit.get("failures")) == ("4", "0")
+    assert (junit.get("tests"), junit.get("failures")) == ("6", "0")
     assert json.loads((tmp_path / "out/run.json").read_text())["kind"] == "pull-request"
 
 

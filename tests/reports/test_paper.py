@@ -138,6 +138,7 @@ def test_export_and_plot_write_vector_graphics(tmp_path):
         assert content.startswith(start) and b"/Subtype /Image" not in content and b"<image" not in content
 
 
+@pytest.mark.full
 def test_the_python_guide_runs_as_written(tmp_path):
     names = {}
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1], names)

@@ -63,6 +63,7 @@ def test_an_image_that_failed_a_check_supports_no_claim():
         measured_figure(failed, *cell.values(), "fp_add", "cycles")
 
 
+@pytest.mark.full
 def test_a_table_is_measured_stored_shown_and_then_reused(tmp_path, service):  # noqa: F811
     arguments = ["reproduce", "000", "--table", "3", "--json", "run.json"]
     done = fieldlab(*arguments, env=service.env)

@@ -157,6 +157,7 @@ def on_the_soc(field, **options):
     return outcome
 
 
+@pytest.mark.full
 def test_the_firmware_passes_the_ordinary_suites():
     operations = ["fp_add", "fp_mul", "fp_decode", "fp2_mul", "get_3_isog", "eval_4_isog"]
     outcome = on_the_soc(SMALL, suite=["kat", "ct", "kem", "cycles"], op=operations)

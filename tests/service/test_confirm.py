@@ -3,6 +3,8 @@
 import subprocess
 from random import Random
 
+import pytest
+
 from fieldlab.record.regressions import Policy
 from fieldlab.run.duel import rerun
 from service_records import nightly, result
@@ -46,6 +48,7 @@ def test_votes_separate_a_slowdown_from_the_luck_of_a_process():
         assert confirmations(1.05, images) >= 97
 
 
+@pytest.mark.full
 def test_both_commits_are_built_and_timed(service, command, tmp_path):
     source = """void fp_mul(fp *out, const fp *a, const fp *b) {
         fp_wide product;

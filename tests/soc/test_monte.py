@@ -20,6 +20,7 @@ uint32_t fp_is_square(const fp *a) {
 }"""
 
 
+@pytest.mark.full
 def test_every_operation_is_right_and_constant_time():
     ops = [
         "fp_add",
@@ -46,6 +47,7 @@ def test_a_prime_with_no_zero_word_and_a_full_top_word():
     support.run(**options, variant="monte64", op=[*ops, "fp_inv"]).assert_all_passed()
 
 
+@pytest.mark.full
 def test_p751_meets_its_targets():
     outcome = support.run(
         board="soc-virtual", variant=["monte-ise", *COPROCESSORS], field="p751", op="fp_mul", suite="cycles"

@@ -47,6 +47,7 @@ def test_dma_waits_for_posted_stores(probe):
     assert [probe.call_bare("dma_after_store") for _ in range(2)] == [NEW, NEW]
 
 
+@pytest.mark.full
 def test_without_the_interlock_dma_overtakes_a_posted_store(soc, monkeypatch):
     text = (RTL / "soc.sv").read_text().replace("command_valid && !stores_are_queued", "command_valid")
     faulty = folder_of({"soc.sv": text}) / "soc.sv"

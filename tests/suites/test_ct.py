@@ -99,6 +99,7 @@ def test_leaks_that_no_sample_shows_fail_with_their_instruction_line_and_operand
 
 @pytest.mark.parametrize("compiler", ["gcc", slow("clang")])
 @pytest.mark.parametrize("board", ["host", *map(slow, BOARDS[1:])])
+@pytest.mark.full
 def test_the_whole_ladder_is_followed_and_constant_time(board, compiler):
     outcome = run(board=board, variant="c-ref", field="2^91*3^57-1", suite="ct", op="all", compiler=compiler)
     outcome.assert_all_passed()
@@ -317,6 +318,7 @@ def test_welch_t_ignores_a_few_interrupts_and_sees_a_small_shift():
     assert welch_t([each + 2 for each in steady], steady) > 10
 
 
+@pytest.mark.full
 def test_a_declared_leak_is_skipped_and_labelled_with_all_that_is_built_on_it(tmp_path):
     folder = write_variant(
         tmp_path, "frank", LEAKY, ["fp_neg", "fp_sqr"], 'variable_time = ["fp_neg", "fp_sqr"]'

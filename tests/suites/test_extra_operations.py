@@ -81,6 +81,7 @@ void fp_sqr(fp *out, const fp *a) {
 """
 
 
+@pytest.mark.full
 def test_they_are_derived_for_a_variant_that_uses_their_names_for_its_own_helpers(tmp_path):
     folder = write_variant(tmp_path, "mine", OWN_HELPERS, ["fp_sqr"], 'range = "2p"')
     suites, operations = ["kat", "ct"], [*OPERATIONS, "fp_sqr"]

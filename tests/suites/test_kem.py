@@ -9,6 +9,7 @@ from support import ROOT, run, shared_file, write_variant
 SMALL_SIDH_PRIME = "2^91*3^57-1"
 
 
+@pytest.mark.full
 def test_the_four_parameter_sets_match_the_official_answers_and_p964_the_oracle():
     outcome = run(board="host", variant="c-ref", suite="kem", field=["p434", "p503", "p610", "p751", "p964"])
     outcome.assert_all_passed()
@@ -18,6 +19,7 @@ def test_the_four_parameter_sets_match_the_official_answers_and_p964_the_oracle(
     ]
 
 
+@pytest.mark.full
 def test_any_sidh_prime_runs_on_the_arm_boards_and_others_skip():
     boards = ["host-x86-32", "m4-virtual", "a8-virtual"]
     run(board=boards, variant="c-ref", suite="kem", field=SMALL_SIDH_PRIME).assert_all_passed()

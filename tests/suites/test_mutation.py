@@ -1,8 +1,11 @@
 import re
 
+import pytest
+
 from support import fieldlab, write_variant
 
 
+@pytest.mark.full
 def test_a_seeded_handful_of_faults_all_die_and_uniform_vectors_miss_some():
     done = fieldlab("mutate", "--field", "p434", "--count", "16", "--no-prove")
     assert done.returncode == 0, done.stdout + done.stderr

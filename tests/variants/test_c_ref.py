@@ -10,7 +10,8 @@ ARITHMETIC = ["fp", "wide", "fp2", "curve"]
     ("board", "field", "ops"),
     [
         ("host", "p434", ARITHMETIC),
-        ("host", "2^128-173", ARITHMETIC),  # the smallest size, with a full top word
+        ("host", "2^128-173", ["fp", "wide"]),  # the smallest size, with a full top word
+        pytest.param("host", "2^128-173", ARITHMETIC, marks=pytest.mark.full),
         ("host-x86-32", "csidh512", ["fp", "wide", "fp2"]),  # no zero words
         ("host-x86-32", "2^2048-1557", ["fp_add", "fp_half", "fp_mul", "fp_sqr", "fp_encode"]),
         ("m4-virtual", "2^127+45", ARITHMETIC),
@@ -32,6 +33,7 @@ def test_where_p_is_1_mod_4_roots_work_and_fp2_skips():
     assert "p = 1 mod 4" in outcome.check(op="fp2_mul", verdict="skip")["detail"]
 
 
+@pytest.mark.full
 def test_compilers_and_levels_are_a_dimension():
     boards = ["host-x86-32", "m4-virtual", "a8-virtual", "soc-virtual"]
     common = {"variant": "c-ref", "field": "2^127+45", "suite": "cycles", "op": "fp_mul"}

@@ -78,6 +78,7 @@ def test_the_same_code_fails_if_it_claims_the_range_p(tmp_path):
     assert not outcome.results(variant="mine")
 
 
+@pytest.mark.full
 def test_a_radix_of_its_own(tmp_path):
     folder = write_variant(tmp_path, "mine", PLAIN, extra="radix_bits = 0")
     check(folder, ["fp_sqr", "fp_half", "fp_encode", "fp_decode", "fp2_sqr"]).assert_all_passed()

@@ -31,6 +31,7 @@ def test_wrong_c_fails_and_its_replay_finds_the_workload(cubes):
     assert (replayed.returncode, "cube_sum: wrong value" in replayed.stdout) == (1, True)
 
 
+@pytest.mark.full
 def test_a_variant_may_provide_one_of_the_operations_of_a_file(cubes):
     second = cubes.read("workload.toml").replace('name = "cube_sum"', 'name = "again"')
     cubes.write({"workload.toml": cubes.read("workload.toml") + second})
@@ -43,6 +44,7 @@ def test_a_variant_may_provide_one_of_the_operations_of_a_file(cubes):
     assert [example["op"] for example in outcome.check()["counterexamples"]] == ["cube_sum", "again"]
 
 
+@pytest.mark.full
 def test_eight_arguments_with_structures_bytes_and_a_returned_flag(cubes):
     cubes.write(
         {
@@ -134,6 +136,7 @@ def test_a_broken_meaning_is_the_workloads_fault(cubes, meanings, said):
     assert (outcome.status, said in outcome.output, "Traceback" in outcome.output) == (2, True, False)
 
 
+@pytest.mark.full
 def test_an_edited_meaning_changes_the_fingerprint(cubes):
     before = run(workloads=cubes.path, variant="c-ref", **ON_HOST).check()
     cubes.replace("meanings.py", "a**3 + b**3", "(a + b) * (a * a - a * b + b * b)")

@@ -67,6 +67,7 @@ sys.exit(cli.main("run --no-store --board host --variant x86-adx --field p434 --
     assert "this CPU lacks adx" in done.stdout
 
 
+@pytest.mark.full
 def test_gmp_is_right_and_constant_time_where_it_says_so():
     outcome = run(board="host", variant="gmp", field="sqisign251", op=KERNELS, suite=["kat", "ct"])
     outcome.assert_all_passed()
