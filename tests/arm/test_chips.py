@@ -72,6 +72,7 @@ def odd(tmp_path):
     return str(tmp_path / "odd")
 
 
+@pytest.mark.full
 def test_the_guide_leads_to_a_twin_and_a_flashed_board(guide, tmp_path):
     """The chip's twin stands behind the cable, and OpenOCD's stand-in hands it the image."""
     with contextlib.closing(FakeDiscovery(tmp_path, driver("l476-virtual").twin)) as board:

@@ -56,6 +56,7 @@ def test_both_twins_pass_and_repeat_their_figures():
     assert models == {"m4-virtual": "m4-2", "a8-virtual": "a8-2"}
 
 
+@pytest.mark.full
 def test_linking_again_elsewhere_gives_the_same_bytes(tmp_path, monkeypatch):
     _, cached = driver_and_image("m4-virtual")
     monkeypatch.setenv("FIELDLAB_CACHE", str(tmp_path / "it's a cache"))

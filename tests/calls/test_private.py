@@ -63,6 +63,7 @@ def test_helpers_keep_their_names_whatever_the_contract_has(variants):
     assert outcome.results(op="fp_half", inherited=True)
 
 
+@pytest.mark.full
 def test_the_emitted_code_keeps_them_apart_too(variants, tmp_path):
     done = fieldlab("emit", "above", "--impls", variants, "--field", FIELD, "--out", tmp_path / "out")
     assert done.returncode == 0, done.stderr

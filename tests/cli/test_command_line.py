@@ -71,6 +71,7 @@ def test_a_missing_tool_is_a_lab_fault_and_the_doctor_names_its_package(tmp_path
 
 
 @pytest.mark.parametrize("section", [name for name in SECTIONS if name != "board"])
+@pytest.mark.full
 def test_the_doctor_reads_every_section_of_the_configuration(section):
     Path("fieldlab.toml").write_text(f"[{section}]\nmistyped = 1\n")
     doctor = fieldlab("doctor")
@@ -108,6 +109,7 @@ def _processes_with(marker):
     return found
 
 
+@pytest.mark.full
 def test_ctrl_c_keeps_finished_results_and_leaves_no_process(tmp_path):
     folder, marker = write_variant(tmp_path, "hang", HANG), f"marker-{os.getpid()}"
     arguments = ["run", "--impls", folder, "--board", "a8-virtual", "--field", "p434", "--op", "fp_mul"]

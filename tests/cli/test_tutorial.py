@@ -37,6 +37,7 @@ def leaderboard(command, address, **options):
             server.terminate()
 
 
+@pytest.mark.full
 def test_the_tutorial_as_written(tmp_path):
     text = (ROOT / "docs/tutorial.md").read_text()
     clone = lend_environment(copy_of_checkout(tmp_path / "fieldlab"))

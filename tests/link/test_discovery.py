@@ -133,7 +133,7 @@ def calibrate(tmp_path, board, *arguments):
 def test_calibrate_finds_no_error_when_the_board_is_the_model(discovery, tmp_path):
     done = calibrate(tmp_path, entry(discovery), "--tolerance", "0.1")  # the chains differ in length
     assert done.returncode == 0, done.stderr
-    assert re.search(r"fp_add +c-ref +gcc -Os +(\d+) +\1 +[+-]0.0%", done.stdout)
+    assert re.search(r"fp_add +c-ref +gcc -Os +([\d.]+) +\1 +[+-]0.0%", done.stdout)
 
 
 def test_calibrate_reports_a_board_that_is_slower_than_its_model(discovery, tmp_path):

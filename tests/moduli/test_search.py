@@ -62,6 +62,7 @@ def with_small_word(space, below):
     ("primes", "published"),
     [("3,5", 14_406), ("3,5,7", 1_072_157), ("3,5,7,11", 43_976_602), ("3,5,7,11,13", 1_286_638_341)],
 )
+@pytest.mark.full
 def test_the_first_four_counts_of_the_paper(primes, published):
     lines = fieldlab("moduli", "count", "--primes", primes, "--bits", "352:479").stdout.splitlines()
     assert lines[0 if primes == "3,5" else 1].startswith(f"{published} ")
@@ -107,6 +108,7 @@ def test_the_printed_command_times_the_prime():
     run(*command[2:], board="host", variant="c-ref", suite="cycles", op="fp_mul").assert_all_passed()
 
 
+@pytest.mark.full
 def test_a_search_resumes_from_a_checkpoint_cut_in_mid_line(tmp_path):
     arguments = [
         "moduli",

@@ -73,6 +73,7 @@ def test_a_negation_that_does_nothing_gives_no_figure(tmp_path):
     assert outcome.check(variant="idle")["verdict"] == "fail"
 
 
+@pytest.mark.full
 def test_every_kind_of_chain_is_judged_right():
     outcome = run(board="host", variant="c-ref", field="2^91*3^57-1", suite="cycles", op="all")
     outcome.assert_all_passed()
@@ -83,6 +84,7 @@ def test_every_kind_of_chain_is_judged_right():
 
 
 @pytest.mark.parametrize(("board", "source"), [("m4-virtual", "model"), ("soc-virtual", "rtl")])
+@pytest.mark.full
 def test_a_hundred_more_instructions_show_exactly(tmp_path, board, source):
     for count in (100, 200):
         multiplier(tmp_path / "all", f"nops{count}", f'__asm__ volatile(".rept {count}\\n nop\\n .endr");')

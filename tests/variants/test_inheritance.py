@@ -64,6 +64,7 @@ def check(folder, ops, suites=("kat", "cycles")):
 
 
 @pytest.mark.parametrize("declaration", ['range = "2p"\nlimb_bits = 51', 'range = "2p"\nlimbs = 4'])
+@pytest.mark.full
 def test_one_multiplication_inherits_the_whole_ladder(tmp_path, declaration):
     folder = write_variant(tmp_path, "mine", MONTGOMERY, extra=declaration)
     outcome = check(folder, ["fp", "wide", "fp2", "xtpl"], ["kat", "kem"])
