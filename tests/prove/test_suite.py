@@ -42,6 +42,21 @@ def test_the_labs_own_kernels_are_proved(board, variant):
     assert list(verdicts(outcome).values()) == ["pass"] * 14
 
 
+@full
+@pytest.mark.parametrize("field", ["p610", "p771"])
+def test_a_subtraction_is_proved_where_the_top_word_of_p_is_short(field):
+    selection = {"variant": "arm-umaal", "baseline": "arm-umaal", "field": field}
+    run(board="m4-virtual", suite="prove", op="fp_sub", **selection).assert_all_passed()
+
+
+@full
+@pytest.mark.parametrize("board", ["a8-virtual", "soc-virtual"])
+def test_the_template_is_proved_on_32_bit_boards(tmp_path, board):
+    assert fieldlab("new", "mine", "--out", "here").returncode == 0
+    selection = {"impls": tmp_path / "here", "variant": "mine", "baseline": "mine", "field": "p434"}
+    run(board=board, suite="prove", op="fp_mul", **selection).assert_all_passed()
+
+
 def test_one_unproved_operation_makes_a_skip_and_no_failure():
     outcome = run(board="host", variant="c-ref", field=SMALL, suite="prove", op=["fp_mul", "fp_inv"])
     assert outcome.status == 0
